@@ -1,0 +1,141 @@
+"""Reads a file or an in-memory table into examples."""
+
+import gzip
+import io
+import json
+import logging
+import os
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from mrclib.data import layouts, spreadsheets
+from mrclib.data.examples import Example, build
+from mrclib.errors import BadInput
+
+log = logging.getLogger(__name__)
+
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
+_NEXT_VALUE = re.compile(r"\S")
+
+
+def read(source: Any) -> list[Example]:
+    """The examples in a path, a `datasets.Dataset`, a DataFrame or a list of dicts."""
+    is_path = isinstance(source, str | os.PathLike)
+    name = os.fspath(source) if is_path else f"the {type(source).__name__}"
+    with naming(name):
+        rows = _file_rows(Path(source)) if is_path else _memory_rows(source)
+        return build(layouts.records(rows, name), name)
+
+
+def read_domains(path: str | os.PathLike[str]) -> dict[str, str]:
+    """CAIL's `domain` (civil or criminal) by question id; empty for a file that has none."""
+    with naming(path):
+        rows = [row for _, row in _file_rows(Path(path)) if row.get("domain") and "id" in row]
+    return {str(row["id"]): str(row["domain"]) for row in rows}
+
+
+@contextmanager
+def naming(name: str | os.PathLike[str]) -> Iterator[None]:
+    """Puts the file's name before whatever goes wrong in it."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from None
+
+
+def _file_rows(path: Path) -> Iterator[layouts.Row]:
+    data = load_bytes(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip"):
+        raise BadInput(f"{suffix} files are not read; save it as .xlsx, CSV or JSON")
+    if suffix == ".xlsx" or data.startswith(b"PK\x03\x04"):
+        yield from spreadsheets.xlsx_rows(data)
+    elif suffix == ".parquet" or data.startswith(b"PAR1"):
+        yield from _memory_rows(_parquet(data))
+    else:
+        text = decode(data, path)
+        if suffix in (".json", ".jsonl") or re.match(r"\s*(\[\s*)?\{", text):
+            for line, value in json_values(text):
+                yield from layouts.walk(value, f"line {line}, $")
+        else:
+            yield from spreadsheets.csv_rows(text)
+
+
+def _memory_rows(source: Any) -> Iterator[layouts.Row]:
+    if hasattr(source, "with_format"):  # a Dataset, whose format may be tensors
+        if isinstance(source, Mapping):
+            raise BadInput(f"choose one of its splits: {list(source)}")
+        source = source.with_format(None)
+    elif hasattr(source, "iloc"):  # a DataFrame
+        if not source.columns.is_unique:
+            raise BadInput("two columns have the same name")
+        source = source.astype(object).where(source.notna(), None).to_dict("records")
+    elif isinstance(source, Mapping):
+        source = [source]
+    elif not hasattr(source, "__iter__"):
+        raise BadInput("expected a path, a Dataset, a DataFrame or a list of dicts")
+    for index, row in enumerate(source):
+        yield from layouts.walk(_builtin(row), f"row {index}")
+
+
+def _builtin(value: Any) -> Any:
+    """pandas holds lists as NumPy arrays."""
+    if isinstance(value, Mapping):
+        return {key: _builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_builtin(item) for item in value]
+    return _builtin(value.tolist()) if hasattr(value, "tolist") else value
+
+
+def _parquet(data: bytes) -> list[dict[str, Any]]:
+    import pyarrow.parquet
+
+    try:
+        return pyarrow.parquet.ParquetFile(io.BytesIO(data)).read().to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise BadInput(f"it cannot be opened as Parquet ({error})") from None
+
+
+def load_bytes(path: Path) -> bytes:
+    """A file's bytes, unpacked if it is gzipped."""
+    try:
+        data = path.expanduser().read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise BadInput(f"the gzip data is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise BadInput(f"it cannot be opened ({error.strerror})") from None
+
+
+def decode(data: bytes, path: Path) -> str:
+    """Bytes as text. A guessed encoding is announced."""
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise BadInput("its encoding is not recognised; save it as UTF-8")
+    if match.encoding not in ("utf_8", "utf_16"):
+        log.warning("%s is not UTF-8 and was read as %s", path, match.encoding)
+    return str(match)
+
+
+def json_values(text: str, **options: Any) -> Iterator[tuple[int, Any]]:
+    """The value in a JSON file, or each in a JSON Lines file, with the line where it starts."""
+    # An answer written 4.90 must not become 4.9.
+    decoder = json.JSONDecoder(parse_float=str, strict=False, **options)
+    line, previous, end = 1, 0, 0
+    while found := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", previous, found.start())
+        previous = found.start()
+        try:
+            value, end = decoder.raw_decode(text, previous)
+        except json.JSONDecodeError as error:
+            raise BadInput(
+                f"line {error.lineno}, column {error.colno}: "
+                f"the JSON is damaged or cut short ({error.msg})"
+            ) from None
+        yield line, value
