@@ -77,7 +77,7 @@ def build(records: Iterable[Record], name: str) -> list[Example]:
         notes["every answer is blank, which means unanswerable"] = list(places)
     if notes:
         counts = "; ".join(f"{note}: {count(ids)}" for note, ids in notes.items())
-        log.warning("%s, %d questions: %s", name, len(examples), counts)
+        log.warning("%s (questions: %d). %s", name, len(examples), counts)
     return examples
 
 
@@ -126,7 +126,8 @@ def _repair(reference: Span, context: str, is_span: bool) -> tuple[Kind, Span, s
     raw, start = reference["text"], reference["start"]
     text = raw.strip()
     if not text:
-        return "none", Span(text="", start=None), ""
+        note = "an offset but no text, read as no answer" if start else ""
+        return "none", Span(text="", start=None), note
     if start is not None:
         padding = len(raw) - len(raw.lstrip())
         for at in (start + padding, start):

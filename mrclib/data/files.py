@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 
 from mrclib.data import layouts, spreadsheets
 from mrclib.data.examples import Example, build
@@ -20,7 +20,7 @@ from mrclib.errors import BadInput
 
 log = logging.getLogger(__name__)
 
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", "cp1252"]
 _NEXT_VALUE = re.compile(r"\S")
 
 
@@ -55,14 +55,15 @@ def _file_rows(path: Path) -> Iterator[layouts.Row]:
     if suffix in (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip"):
         raise BadInput(f"{suffix} files are not read; save it as .xlsx, CSV or JSON")
     if suffix == ".xlsx" or data.startswith(b"PK\x03\x04"):
-        yield from spreadsheets.xlsx_rows(data)
+        yield from spreadsheets.xlsx_rows(data, str(path))
     elif suffix == ".parquet" or data.startswith(b"PAR1"):
         yield from _memory_rows(_parquet(data))
     else:
         text = decode(data, path)
         if suffix in (".json", ".jsonl") or re.match(r"\s*(\[\s*)?\{", text):
-            for line, value in json_values(text):
-                yield from layouts.walk(value, f"line {line}, $")
+            values = list(json_values(text))
+            for line, value in values:
+                yield from layouts.walk(value, f"line {line}" if values[1:2] else "$")
         else:
             yield from spreadsheets.csv_rows(text)
 
@@ -114,13 +115,24 @@ def load_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
-    """Bytes as text. A guessed encoding is announced."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if match is None:
-        raise BadInput("its encoding is not recognised; save it as UTF-8")
-    if match.encoding not in ("utf_8", "utf_16"):
-        log.warning("%s is not UTF-8 and was read as %s", path, match.encoding)
-    return str(match)
+    """Bytes as text. An encoding that had to be guessed is announced, with a sample."""
+    guess = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    encoding = guess["encoding"]
+    if encoding is None:
+        raise BadInput("it does not look like text; save it as UTF-8")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(
+            f"line {line}: it is damaged, cut short or in an unknown encoding; save it as UTF-8"
+        ) from None
+    if not encoding.lower().startswith(("utf", "ascii")) and (
+        sample := re.search(r".{0,10}[^\x00-\x7f].{0,20}", text)
+    ):
+        message = "%s is not UTF-8 and was read as %s. If %r looks wrong, save it as UTF-8."
+        log.warning(message, path, encoding, sample[0])
+    return text
 
 
 def json_values(text: str, **options: Any) -> Iterator[tuple[int, Any]]:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
 from numbers import Real
@@ -40,7 +41,7 @@ _WRITTEN_LIST = re.compile(r"""\s*(\{\s*['"]|\[\s*['"{\]]).*""", re.DOTALL)
 def _plain(name: object) -> str:
     """`Answer (required) ` becomes `answer`."""
     name = unicodedata.normalize("NFKC", str(name)).lower()
-    return re.sub(r"(?<=.)\(\D*\)|[\W_]", "", name)
+    return re.sub(r"\((required|optional|必填|选填|可选)\)|[\W_]", "", name)
 
 
 @lru_cache(maxsize=256)
@@ -184,9 +185,10 @@ def _written_list(cell: str) -> Any:
 
 def _offset(value: Any) -> int | None:
     text = as_text(value, "answer's start").strip()
-    if text and not re.fullmatch(r"-?\d+(\.0*)?", text):
-        raise BadInput(f"the answer's start is {text!r:.40}, which is not a whole number")
-    return int(text.partition(".")[0]) if text and text[0] != "-" else None
+    with suppress(ValueError):
+        if (number := float(text or -1)).is_integer():
+            return int(number) if number >= 0 else None
+    raise BadInput(f"the answer's start is {text!r:.40}, which is not a whole number")
 
 
 def as_text(value: Any, role: str) -> str:

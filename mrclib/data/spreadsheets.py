@@ -3,12 +3,15 @@
 import csv
 import datetime
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mrclib.data.layouts import Row, fields
 from mrclib.errors import BadInput
+
+log = logging.getLogger(__name__)
 
 _HEADER_WITHIN = 50  # rows; titles and notes may stand above it
 _DATES = (
@@ -30,7 +33,8 @@ def csv_rows(text: str) -> Iterator[Row]:
         for separator in ",\t;|"
     ]
     (top, separator), header = _header(candidates)
-    reader = csv.reader(lines[top + 1 :], delimiter=separator, strict=True)
+    spaced = all(name.startswith(" ") for name in header[1:])
+    reader = csv.reader(lines[top + 1 :], delimiter=separator, skipinitialspace=spaced, strict=True)
     number = top + 2
     try:
         for cells in reader:
@@ -51,7 +55,7 @@ def csv_rows(text: str) -> Iterator[Row]:
         ) from None
 
 
-def xlsx_rows(data: bytes) -> Iterator[Row]:
+def xlsx_rows(data: bytes, name: str) -> Iterator[Row]:
     """The rows of every visible sheet that has a header."""
     import openpyxl
 
@@ -62,6 +66,7 @@ def xlsx_rows(data: bytes) -> Iterator[Row]:
         raise BadInput(f"it cannot be opened as an xlsx workbook ({error})") from None
     problems = []
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    sheets = [sheet for sheet in sheets if any(map(any, sheet.values))]
     for sheet in sheets:
         tops = sheet.iter_rows(max_row=_HEADER_WITHIN, values_only=True)
         try:
@@ -73,7 +78,9 @@ def xlsx_rows(data: bytes) -> Iterator[Row]:
         else:
             yield from _sheet_rows(sheet, formulas[sheet.title], top, header)
     if len(problems) == len(sheets):
-        raise BadInput("; ".join(problems))
+        raise BadInput("; ".join(problems) or "there are no questions in it")
+    if problems:
+        log.warning("%s: left out %s", name, "; ".join(problems))
 
 
 def _sheet_rows(sheet: Any, formulas: Any, top: int, header: list[str]) -> Iterator[Row]:
@@ -137,7 +144,9 @@ def _spellings(value: Any, style: str) -> list[str]:
             fixed = f"{number:{',' if ',' in style else ''}.{decimals}f}"
             forms.insert(0, fixed.zfill(len(shown[0])))
         return [form + unit for form in forms]
-    return ["" if value is None else str(value)]
+    from openpyxl.utils.escape import unescape  # Excel stores a carriage return as _x000D_
+
+    return ["" if value is None else unescape(str(value))]
 
 
 def _header(candidates: Iterable[tuple[Any, list[str]]]) -> tuple[Any, list[str]]:
