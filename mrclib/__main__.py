@@ -1,0 +1,3 @@
+from mrclib.cli import main
+
+main()

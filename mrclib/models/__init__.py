@@ -1,0 +1,1 @@
+"""An encoder, optional layers and a head."""

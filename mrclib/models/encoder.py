@@ -1,0 +1,113 @@
+"""A pretrained encoder, by name or folder."""
+
+import re
+import string
+from pathlib import Path
+
+import transformers
+from torch import Tensor, nn
+
+from mrclib.config import Config
+from mrclib.data import scimeta
+from mrclib.data.tokens import Vocabulary
+from mrclib.data.windows import Batch
+from mrclib.errors import BadInput, Unavailable
+from mrclib.models import fastpath
+from mrclib.profiles import TINY
+
+DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
+
+
+class Encoder(nn.Module):
+    """Token ids to hidden states, with an opening for a perturbation of the word embeddings."""
+
+    def __init__(self, model: transformers.PreTrainedModel, config: Config) -> None:
+        super().__init__()
+        if getattr(model, "pooler", None) is not None:
+            model.pooler = None
+        self.model = model
+        self.width: int = model.config.hidden_size
+        self.heads: int = model.config.num_attention_heads
+        self.embedding_size: int = model.get_input_embeddings().weight.shape[1]
+        self.unpadded = fastpath.enable(model)
+
+        longest = model.config.max_position_embeddings - fastpath.first_position(model)
+        if max(config.window, config.crop or 0) > longest:
+            raise BadInput(f"{config.encoder} reads {longest} tokens: lower `window` and `crop`.")
+        for name, weight in model.named_parameters():
+            depth = self.depth(name)
+            frozen = config.freeze_embeddings if depth == 0 else depth <= config.freeze_layers
+            weight.requires_grad_(not frozen)
+
+    def depth(self, name: str) -> int:
+        """0 for the embeddings, 1 for the first block, and so on. Shared blocks count as last."""
+        if block := re.search(r"\blayers?\.(\d+)\.", name):
+            return int(block[1]) + 1
+        return 0 if name.startswith("embeddings") else self.model.config.num_hidden_layers
+
+    def forward(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        words = self.model.get_input_embeddings()(batch.ids)  # [windows, tokens, embedding size]
+        if delta is not None:
+            words = words + delta
+        if self.unpadded:
+            return fastpath.encode(self.model, words, batch)
+        inputs = {"inputs_embeds": words, "attention_mask": batch.mask}
+        if getattr(self.model.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = batch.segments
+        return self.model(**inputs).last_hidden_state  # [windows, tokens, width]
+
+
+def with_dropout(
+    shape: transformers.PretrainedConfig, config: Config
+) -> transformers.PretrainedConfig:
+    """Set the dropout rate, except where the family was pretrained without any (ALBERT v2)."""
+    shape.update({name: config.dropout for name in DROPOUTS if getattr(shape, name, 0)})
+    return shape
+
+
+def load_pretrained(config: Config) -> tuple[Encoder, Vocabulary]:
+    if config.encoder == TINY:
+        return _tiny(config)
+    # Its report of the unused pretraining head would alarm the reader of every notebook.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        shape = with_dropout(transformers.AutoConfig.from_pretrained(config.encoder), config)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(config.encoder)
+        model, report = transformers.AutoModel.from_pretrained(
+            config.encoder, config=shape, dtype="float32", output_loading_info=True
+        )
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"The encoder {config.encoder!r} cannot be loaded ({str(error).splitlines()[0]}). "
+            "Check its name and the network, set HF_ENDPOINT to a mirror, or set `encoder` to a "
+            "folder that holds it."
+        ) from error
+    if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
+        raise BadInput(f"{config.encoder} lacks {len(missing)} weights, such as {missing[0]}.")
+    return Encoder(model, config), Vocabulary(tokenizer.backend_tokenizer)
+
+
+def load_untrained(folder: Path, config: Config) -> Encoder:
+    """The architecture saved in `folder`, waiting for its weights."""
+    shape = transformers.AutoConfig.from_pretrained(folder)
+    with transformers.initialization.no_init_weights():
+        return Encoder(transformers.AutoModel.from_config(shape, dtype="float32"), config)
+
+
+def _tiny(config: Config) -> tuple[Encoder, Vocabulary]:
+    """A two-layer BERT with random weights, which spells out the embedded set."""
+    text = "".join(each["context"] + each["question"] for each in scimeta.examples()).lower()
+    letters = sorted(set(text + string.ascii_lowercase + string.digits + string.punctuation))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "yes", "no", *letters]
+    pieces += [f"##{letter}" for letter in letters if letter.isascii()]
+    tokenizer = transformers.BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)})
+    shape = transformers.BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+    )
+    model = transformers.BertModel(with_dropout(shape, config))
+    return Encoder(model, config), Vocabulary(tokenizer.backend_tokenizer)

@@ -1,0 +1,97 @@
+"""The three profiles: what each changes in `Config`'s defaults, for each kind of data."""
+
+from typing import Any
+
+Settings = dict[str, Any]
+
+TINY = "tiny"
+CHINESE = "google-bert/bert-base-chinese"
+ENGLISH = "google-bert/bert-base-uncased"
+
+# What a set needs under any profile.
+DATA: dict[str, Settings] = {
+    "cmrc2018": {"encoder": CHINESE, "head": "span"},
+    "drcd": {"encoder": CHINESE, "head": "span"},
+    "cail2019": {"encoder": CHINESE, "head": "fusion"},
+    "squad2": {"encoder": ENGLISH, "head": "fusion"},
+    "scimeta": {"encoder": CHINESE, "head": "fusion"},
+}
+
+SMOKE: Settings = {
+    "split": "embedded",
+    "encoder": TINY,
+    "precision": "fp32",
+    "steps": 6,
+    "batch_size": 8,
+    "learning_rate": 3e-3,
+    "crop": 64,
+    "window": 128,
+    "overlap": 16,
+    "sample": 24,
+    "pool": 24,
+    "threshold": 0.0,
+    "round_epochs": 1,
+}
+
+LAPTOP: Settings = {
+    "split": "held",
+    "sample": 1000,
+    "steps": 300,
+    "epochs": 4,
+    "batch_size": 12,
+    "learning_rate": 2e-4,
+    "new_layer_rate": 5.0,
+    "layer_decay": 0.9,
+    "freeze_embeddings": True,
+    "dropout": 0.0,
+    "crop": 96,
+    "window": 144,
+    "overlap": 32,
+    "skip_below": 0.35,
+    "round_epochs": 1,
+}
+LAPTOP_DATA: dict[str, Settings] = {
+    "cail2019": {"pool": 1000},
+    "squad2": {"pool": 1000},
+}
+
+# Section 3.1.2 of the fusion paper, and Table 2 and section 4.1 of the PERT paper.
+FUSION_PAPER: Settings = {"epochs": 3, "batch_size": 20, "learning_rate": 2e-5, "warmup": 0.1}
+PERT_PAPER: Settings = {
+    "encoder": "hfl/chinese-pert-base",
+    "steps": 3000,
+    "batch_size": 24,
+    "learning_rate": 5e-5,
+    "warmup": 0.11,
+}
+PAPER_DATA: dict[str, Settings] = {
+    "cmrc2018": PERT_PAPER,
+    "drcd": PERT_PAPER,
+    "scimeta": PERT_PAPER | {"steps": None, "epochs": 10},
+}
+
+# How many rounds of self-training the study's tables use, and the pool that `paper` sets aside
+# for them. Its other rows train on the whole official file.
+ROUNDS = {"smoke": 2, "laptop": 3, "paper": 5}
+PAPER_POOL = {"cail2019": 10_000, "squad2": 30_000}
+
+
+def recipe(profile: str, data: str) -> Settings:
+    """The settings that `profile` gives to a benchmark, the embedded set or a user's file."""
+    if data in DATA:
+        needs = DATA[data]
+    else:
+        from mrclib.data.defaults import suited_to
+
+        needs = suited_to(data, profile)
+    if profile == "smoke":
+        return needs | SMOKE
+    if profile == "laptop":
+        return LAPTOP | LAPTOP_DATA.get(data, {}) | needs
+    return needs | PAPER_DATA.get(data, FUSION_PAPER)
+
+
+# Notebook 00's reader has the parts of both papers, and trains in minutes under any profile.
+_BOTH: Settings = {"layers": ("attention", "bigru"), "head": "fusion"}
+_BRIEF: Settings = LAPTOP | _BOTH | {"encoder": CHINESE, "steps": 150}
+DEMONSTRATION = {"smoke": _BOTH, "laptop": _BRIEF, "paper": _BRIEF}

@@ -1,0 +1,1 @@
+"""Stored runs, grids of them, and the tables and figures made from them."""

@@ -1,0 +1,75 @@
+"""A rough forecast of how long a run takes on this machine, made without its data."""
+
+import functools
+import time
+
+import torch
+
+from mrclib import hardware
+from mrclib.config import Config
+from mrclib.data import splits
+from mrclib.data.benchmarks import BENCHMARKS
+from mrclib.data.sampling import count_steps
+from mrclib.profiles import TINY
+
+BASE_WEIGHTS = 85e6  # What each token is multiplied by in a base-sized encoder.
+# The share of the hardware's matrix-product rate that a whole pass is assumed to reach.
+EFFICIENCY = {"cpu": 0.75, "cuda": 0.25, "mps": 0.4}
+# Questions in each official file, and about how many tokens a question and its passage have.
+QUESTIONS = {
+    "cmrc2018": {"train": 10_142, "dev": 3_219},
+    "drcd": {"train": 26_936, "test": 3_493, "dev": 3_524},
+    "cail2019": {"train": 39_000, "test": 6_000, "dev": 6_000},
+    "squad2": {"train": 130_319, "dev": 11_873},
+}
+TOKENS = {"cmrc2018": 490, "drcd": 440, "cail2019": 540, "squad2": 175}
+
+
+@functools.cache
+def matmul_rate(precision: str = "auto") -> float:
+    """Operations a second in the product that an encoder spends most of its time on."""
+    device, dtype = hardware.device(), hardware.dtype(precision)
+    rows = 2048 if device.type == "cpu" else 65536
+    left, right = (torch.ones(n, 768, dtype=dtype, device=device) for n in (rows, 3072))
+    timings = []
+    for _ in range(12):
+        began = time.perf_counter()
+        (left @ right.T)[0, 0].item()
+        timings.append(time.perf_counter() - began)
+    return 2 * rows * 768 * 3072 / min(timings)
+
+
+def _sizes(config: Config) -> tuple[int, int, int, float]:
+    """Labelled, pool and scored questions, and the tokens in each."""
+    if config.data in BENCHMARKS and not splits.is_embedded(config):
+        train, dev = (QUESTIONS[config.data][part] for part in splits.parts(config))
+        labelled = min(config.labelled or train, train - config.pool)
+        return labelled, config.pool, min(config.sample or dev, dev), TOKENS[config.data]
+    data = splits.split(config)
+    size = sum(len(each["context"].encode()) for each in data.train) / len(data.train) / 3.5
+    return len(data.train), len(data.hidden), len(data.scored), size + 20
+
+
+def seconds(config: Config, base_is_ready: bool = False) -> float:
+    if config.encoder == TINY:
+        return 2.0
+    labelled, pool, scored, tokens = _sizes(config)
+    read = tokens * max(1, (config.window - 20) / max(8, config.window - 20 - config.overlap))
+    length = min(config.crop or config.window, tokens)
+    windows = 1 if config.crop else read / length
+    # In forward passes. One that trains costs three, and one for a direction alone costs two.
+    passes = {"none": 3, "fgm": 6}.get(config.adversarial, 4 + 2 * config.attack_steps)
+    seen = count_steps(config, max(1, round(labelled * windows))) * config.batch_size
+    read *= 0.6 if config.skip_below else 1
+    work = 0.0 if base_is_ready else seen * length * passes + scored * read
+    if config.rounds:  # Supposing that half of the pool passes the threshold.
+        seen_each = config.round_epochs * windows * (pool / 2 + labelled * config.keep_labelled)
+        work += config.rounds * (pool * read + seen_each * length * passes) + scored * read
+    efficiency = EFFICIENCY.get(hardware.device().type, 0.25)
+    return 2 * BASE_WEIGHTS * work / (efficiency * matmul_rate(config.precision))
+
+
+def in_words(duration: float) -> str:
+    if duration < 90:
+        return "a minute"
+    return f"{duration / 60:.0f} minutes" if duration < 5400 else f"{duration / 3600:.1f} hours"

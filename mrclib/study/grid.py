@@ -1,0 +1,44 @@
+"""A table's runs: one cell for each data set, row and seed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mrclib.config import Config
+from mrclib.study.store import Run
+
+
+@dataclass
+class Cell:
+    row: str
+    config: Config
+    key: str
+    run: Run | None = None
+    #: Why there is no run, where there is none.
+    status: str = "not run"
+
+    @property
+    def data(self) -> str:
+        """A benchmark's name, or a file's without its folders."""
+        return Path(self.config.data).name
+
+
+@dataclass
+class Grid:
+    cells: list[Cell]
+
+    def rows(self) -> dict[tuple[str, str], list[Cell]]:
+        """The cells of each data set and row, in the order in which they were asked for."""
+        rows: dict[tuple[str, str], list[Cell]] = {}
+        for cell in self.cells:
+            rows.setdefault((cell.data, cell.row), []).append(cell)
+        return rows
+
+    def runs(self, data: str, row: str) -> dict[int, Run]:
+        """A row's finished runs, by seed."""
+        return {c.config.seed: c.run for c in self.rows().get((data, row), []) if c.run}
+
+    def only(self, *rows: str) -> "Grid":
+        return Grid([cell for cell in self.cells if cell.row in rows])
+
+    def __repr__(self) -> str:
+        return f"Grid({sum(bool(cell.run) for cell in self.cells)} of {len(self.cells)} runs)"

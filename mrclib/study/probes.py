@@ -1,0 +1,75 @@
+"""Looks inside a reader on one example, for the notebooks' pictures."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from mrclib import hardware
+from mrclib.adversarial import FGM, PGD, Perturber
+from mrclib.data.examples import Example
+from mrclib.data.windows import NO, NONE, YES, Batch
+from mrclib.errors import BadInput
+from mrclib.models.layers import BareAttention
+from mrclib.reader import Reader
+from mrclib.training import objective
+
+
+def _one_window(reader: Reader, example: Example) -> tuple[Batch, list[str]]:
+    cutter = reader.cutter(reader.config.window)
+    windows = cutter.slide(reader.vocabulary.encode([example])[0])
+    if len(windows) > 1:
+        raise BadInput(f"A picture needs a passage that fits one window of {cutter.length} tokens.")
+    batch = cutter.batch(windows)
+    tokens = [reader.vocabulary.tokenizer.id_to_token(each) for each in batch.ids[0].tolist()]
+    return batch.to(hardware.device()), [token.removeprefix("##") for token in tokens]
+
+
+@torch.no_grad()
+def fused_vector(reader: Reader, examples: dict[str, Example]) -> pd.DataFrame:
+    """The start and end probability of every candidate, for each titled example."""
+    frames = []
+    for title, example in examples.items():
+        batch, tokens = _one_window(reader, example)
+        places = [NONE, *batch.passage[0].nonzero()[:, 0].tolist(), YES, NO]
+        start, end = reader.model.scores(batch)[0].softmax(0)[places].T.tolist()
+        names = ["none", *(tokens[i] for i in places[1:YES]), "yes", "no"]
+        frames.append(
+            pd.DataFrame({"title": title, "candidate": names, "start": start, "end": end})
+        )
+    return pd.concat(frames, ignore_index=True)
+
+
+@torch.no_grad()
+def attention(reader: Reader, example: Example) -> pd.DataFrame:
+    """The added attention layer's weights from each question token, averaged over its heads."""
+    batch, tokens = _one_window(reader, example)
+    layer = reader.model.layers[0]
+    assert isinstance(layer, BareAttention)
+    weights = layer.weights(reader.model.encoder(batch), batch.mask)[0][0].mean(0).cpu()
+    words = reader.vocabulary
+    question = range(len(words.opening), batch.passage_starts[0] - len(words.middle))
+    lines = [
+        (i, tokens[i], j, tokens[j], weights[i, j].item())
+        for i in question
+        for j in batch.passage[0].nonzero()[:, 0].tolist()
+    ]
+    return pd.DataFrame(lines, columns=["from", "from_token", "to", "to_token", "weight"])
+
+
+def loss_along(reader: Reader, example: Example, radii: list[float]) -> pd.DataFrame:
+    """The loss at each radius: in a random direction, and where FGM and PGD go."""
+    target = objective(reader.model, _one_window(reader, example)[0])
+    gradient = target.gradient(target.zeros())
+    noise = torch.from_numpy(np.random.default_rng(0).standard_normal(gradient.shape, np.float32))
+    direction = Perturber(reader.config).unit(noise.to(gradient.device))
+    lines = []
+    for radius in radii:
+        config = reader.config.but(epsilon=radius)
+        deltas = {
+            "random direction": radius * direction,
+            "FGM": FGM(config).attack(target, gradient),
+            "PGD": PGD(config).attack(target, gradient),
+        }
+        with torch.no_grad():
+            lines += [(name, radius, target.loss(delta).item()) for name, delta in deltas.items()]
+    return pd.DataFrame(lines, columns=["direction", "epsilon", "loss"])

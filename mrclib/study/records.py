@@ -1,0 +1,87 @@
+"""What is written down about a finished run."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import pandas as pd
+
+from mrclib import hardware
+from mrclib.answer import Answer
+from mrclib.checkpoint import History
+from mrclib.config import Config
+from mrclib.data import splits
+from mrclib.data.examples import Example
+from mrclib.metrics import score_answer
+from mrclib.selftraining import Round
+from mrclib.study import keys
+from mrclib.study.store import Record
+from mrclib.study.versions import versions
+
+LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy")
+COLUMNS = ["id", "passage", "gold", "kind", "start", "end", "confidence", "em", "f1"]
+
+
+def marked(examples: Sequence[Example], answers: Sequence[Answer], metric: str) -> pd.DataFrame:
+    """Each answer with its score. `passage` is a hash, which lets statistics group questions."""
+    rows = []
+    for example, answer in zip(examples, answers, strict=True):
+        references = [each["text"] for each in example["answers"]]
+        marks = score_answer(metric, answer.text, references) if example["kind"] else (None, None)
+        passage = splits.digest(example["context"])[:8]
+        said = (answer.kind, answer.start, answer.end, answer.confidence)
+        rows.append((example["id"], passage, example["kind"], *said, *marks))
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"start": "Int64", "end": "Int64"})
+
+
+def audit(config: Config, data: splits.Splits, rounds: list[Round], metric: str) -> pd.DataFrame:
+    """Each round's answers to the pool, scored against the labels that it was not shown."""
+    frames = [
+        marked(data.hidden, each.labelling.answers, metric).assign(round=number)
+        for number, each in enumerate(rounds, 1)
+    ]
+    return pd.concat(frames).assign(kept=lambda frame: frame.confidence >= config.threshold)
+
+
+def make_record(
+    config: Config,
+    data: splits.Splits,
+    metric: str,
+    history: History,
+    seconds: dict[str, float],
+    tables: dict[str, pd.DataFrame],
+) -> Record:
+    answers = tables["answers"]
+    used = {"train": data.train, "pool": data.hidden, "scored": data.scored}
+    return Record(
+        key=keys.key(config),
+        config=config.model_dump(mode="json"),
+        data=keys.data_identity(config),
+        versions=versions(config),
+        examples={name: len(examples) for name, examples in used.items()},
+        digest=splits.digest(json.dumps(used))[:16],
+        metric=metric,
+        scores={name: 100 * answers[name].mean() for name in ("em", "f1") if len(answers)},
+        seconds={name: round(value, 1) for name, value in seconds.items()},
+        tokens=history.tokens,
+        losses=[round(loss, 3) for loss in history.losses],
+        hardware=hardware.describe(config.precision),
+        libraries={name: metadata.version(name) for name in LIBRARIES},
+        commit=_commit(),
+        finished=datetime.now(UTC),
+        tables={name: len(frame) for name, frame in tables.items()},
+    )
+
+
+def _commit() -> str | None:
+    root = Path(__file__).parents[2]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.check_output(command, cwd=root, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

@@ -1,0 +1,137 @@
+"""Stored runs: small folders of numbers, with no benchmark text and no weights."""
+
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+from pydantic import AwareDatetime, BaseModel
+
+from mrclib.errors import BadInput
+from mrclib.paths import default_results, shipped
+
+if TYPE_CHECKING:
+    from mrclib.reader import Reader
+
+COLUMN_TYPES = {"id": str, "passage": str, "start": "Int64", "end": "Int64"}
+
+
+class Record(BaseModel):
+    """record.json. docs/runs.md describes each field."""
+
+    format: Literal[1] = 1
+    key: str
+    config: dict[str, Any]
+    data: dict[str, Any]
+    versions: dict[str, str]
+    examples: dict[str, int]
+    digest: str
+    metric: str
+    scores: dict[str, float]
+    seconds: dict[str, float]
+    tokens: int
+    losses: list[float]
+    hardware: str
+    libraries: dict[str, str]
+    commit: str | None
+    finished: AwareDatetime
+    #: The number of rows in each CSV file beside the record.
+    tables: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: Record
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        try:
+            return cls(folder, Record.model_validate_json((folder / "record.json").read_bytes()))
+        except (ValueError, OSError) as error:
+            raise _damaged(folder / "record.json") from error
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """EM and F1, from 0 to 100."""
+        return self.record.scores
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """One row for each scored question."""
+        return self.table("answers")
+
+    def table(self, name: str) -> pd.DataFrame:
+        path = self.folder / f"{name}.csv"
+        if name not in self.record.tables:
+            raise BadInput(f"This run has no table {name!r}, only {', '.join(self.record.tables)}.")
+        try:
+            blank = {column: [""] for column in ("start", "end", "em", "f1")}
+            frame = pd.read_csv(path, dtype=COLUMN_TYPES, keep_default_na=False, na_values=blank)
+        except (ValueError, OSError) as error:
+            raise _damaged(path) from error
+        if len(frame) != self.record.tables[name]:
+            raise _damaged(path)
+        return frame
+
+    def reader(self) -> "Reader":
+        """The trained reader. If its weights are not in the cache, it is trained again."""
+        from mrclib.config import Config
+        from mrclib.study.runs import with_weights
+
+        results = self.folder.parents[2]
+        mine = None if results == shipped("results") else results
+        return with_weights(Config.stored(self.record.config), mine)[1]
+
+    def __repr__(self) -> str:
+        scores = "".join(f", {name.upper()} {value:.1f}" for name, value in self.scores.items())
+        return f"Run({self.record.key}{scores})"
+
+
+def _damaged(path: Path) -> BadInput:
+    return BadInput(
+        f"{path} is damaged, or is from a newer mrclib. Restore it, upgrade, or delete its folder "
+        "to train that run again."
+    )
+
+
+class Store:
+    """One profile's runs. It writes to `results`, and reads the shipped runs as well."""
+
+    def __init__(self, profile: str, results: str | PathLike[str] | None = None) -> None:
+        self.results = Path(results or default_results()).resolve()
+        self.folder = self.results / profile
+        self.shipped = shipped("results") / profile
+
+    def find(self, key: str, shipped_only: bool = False) -> Run | None:
+        for folder in (self.shipped,) if shipped_only else (self.folder, self.shipped):
+            if (folder / "runs" / key).is_dir():
+                return Run.open(folder / "runs" / key)
+        return None
+
+    def work(self, key: str) -> Path:
+        """Where an unfinished run keeps its checkpoints."""
+        root = self.results / ".work"
+        root.mkdir(parents=True, exist_ok=True)
+        (root / ".gitignore").write_text("*\n", encoding="utf-8")
+        return root / key
+
+    def put(self, record: Record, tables: dict[str, pd.DataFrame]) -> Run:
+        """Store a run whole, by renaming a finished folder. The caller holds the run's lock."""
+        work, target = self.work(record.key), self.folder / "runs" / record.key
+        draft = work / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        for name, frame in tables.items():
+            frame.to_csv(draft / f"{name}.csv", index=False, float_format="%.6g")
+        (draft / "record.json").write_text(record.model_dump_json() + "\n", encoding="utf-8")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists():
+            shutil.rmtree(work / "replaced", ignore_errors=True)
+            target.rename(work / "replaced")
+        draft.rename(target)
+        shutil.rmtree(work)
+        return Run(target, record)

@@ -1,0 +1,165 @@
+"""What a notebook holds in its hand: parameters, stored runs, and a place for its output."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mrclib import hardware, profiles
+from mrclib.config import Config
+from mrclib.errors import MrcError, Unavailable
+from mrclib.reader import Reader
+from mrclib.registry import check_name
+from mrclib.study import estimate, figures, keys, runs, tables, weights
+from mrclib.study.driver import STARTED
+from mrclib.study.grid import Cell, Grid
+from mrclib.study.parameters import Parameters
+from mrclib.study.store import Run, Store
+
+log = logging.getLogger(__name__)
+
+AUTO_SECONDS = 15 * 60
+SEEDS = {"smoke": [0, 1], "laptop": [0, 1, 2], "paper": [0, 1, 2]}
+
+
+class Study:
+    """`Study(globals())` in a notebook, or `Study(profile="paper", seeds=[0])` in a script."""
+
+    def __init__(self, notebook: Mapping[str, Any] | None = None, **parameters: Any) -> None:
+        given = Parameters.of_notebook(notebook) if notebook else Parameters.parse(parameters)
+        self.parameters, self.profile = given, given.profile
+        self.store = Store(given.profile, given.results)
+        on_gpu = given.profile == "paper" and hardware.device().type == "cuda"
+        self.train = given.train or ("missing" if on_gpu else "auto")
+        # All the notebooks of one `mrc study` share its start, and so its allowance of time.
+        self.shared = STARTED in os.environ
+        self.started = datetime.fromisoformat(os.environ[STARTED]) if self.shared else _now()
+        self.failures: list[str] = []
+
+    def config(self, row: Mapping[str, Any] | None = None, **common: Any) -> Config:
+        """The user's settings win over a grid's common ones, but not over what makes a row."""
+        seed = {"seed": self.parameters.seeds[0]} if self.parameters.seeds else {}
+        given = {**common, **seed, **self.parameters.settings, **(row or {})}
+        if self.profile == "smoke":
+            given["encoder"] = self.parameters.settings.get("encoder", profiles.TINY)
+        return Config(profile=self.profile, **given)
+
+    def grid(
+        self,
+        rows: Mapping[str, Mapping[str, Any]],
+        data: str | Sequence[str],
+        seeds: Sequence[int] | None = None,
+        **common: Any,
+    ) -> Grid:
+        """Find every row's runs, and train those that are missing if `train` allows."""
+        wanted = [check_name("row", name, rows) for name in self.parameters.rows] or list(rows)
+        names = [data] if isinstance(data, str) or "data" in self.parameters.settings else data
+        cells = []
+        for name in names:
+            for row in (each for each in rows if each in wanted):
+                for seed in dict.fromkeys(self.parameters.seeds or seeds or SEEDS[self.profile]):
+                    config = self.config({**rows[row], "seed": seed}, data=name, **common)
+                    cells.append(Cell(row, config, keys.key(config)))
+        for cell in cells:
+            found = self.store.find(cell.key)
+            if found and (self.train != "all" or found.record.finished >= self.started):
+                cell.run = found
+        # Seed by seed, so that a grid stopped half-way has every row.
+        missing = sorted((cell for cell in cells if not cell.run), key=lambda c: c.config.seed)
+        log.info("Reusing %d stored runs of this grid's %d.", len(cells) - len(missing), len(cells))
+        if missing and self._may_train(missing):
+            self._train(missing)
+        return Grid(cells)
+
+    def _may_train(self, missing: list[Cell]) -> bool:
+        distinct = {cell.key: cell.config for cell in missing}
+        seconds = 0.0
+        for config in distinct.values():
+            base = keys.key(config.but(rounds=0)) if config.rounds else None
+            seconds += estimate.seconds(
+                config, bool(base and (base in distinct or weights.has(base)))
+            )
+        spent = (_now() - self.started).total_seconds() if self.shared else 0.0
+        fits = seconds <= AUTO_SECONDS - spent or self.profile == "smoke"
+        cost = f"{len(distinct)} runs, about {estimate.in_words(seconds)} on this machine"
+        if self.train in ("missing", "all") or (self.train == "auto" and fits):
+            log.info("Training %s.", cost)
+            return True
+        log.info(
+            'Not run: %s. To train them, set `train` to "missing" (`mrc study --train missing`). '
+            "`rows`, `seeds` and `data` narrow the grid.",
+            cost,
+        )
+        return False
+
+    def _train(self, missing: list[Cell]) -> None:
+        since = self.started if self.train == "all" else None
+        unavailable: dict[tuple[str, str], str] = {}
+        for number, cell in enumerate(missing, 1):
+            name = f"{cell.data}, {cell.row}, seed {cell.config.seed}"
+            needs = (cell.config.data, cell.config.encoder)
+            if needs in unavailable:
+                cell.status = unavailable[needs]
+                continue
+            log.info("Run %d of %d: %s.", number, len(missing), name)
+            try:
+                cell.run = runs.run_since(cell.config, self.store.results, since)
+            except Exception as error:  # One run's failure must not cost the others their night.
+                log.warning("%s: %s", name, error, exc_info=not isinstance(error, MrcError))
+                if isinstance(error, Unavailable):
+                    cell.status = unavailable[needs] = "not run: data or encoder unavailable"
+                else:
+                    cell.status = f"failed: {type(error).__name__}"
+                if self.train != "auto" or not isinstance(error, Unavailable):
+                    self.failures.append(f"{name}: {error}")
+
+    def demonstration(self) -> tuple[Run, Reader]:
+        """Notebook 00's run and reader, which the other notebooks' pictures are drawn from."""
+        config = self.config(profiles.DEMONSTRATION[self.profile], data="scimeta")
+        if self.train == "never" and not weights.has(keys.key(config)):
+            raise Unavailable('This reader has not been trained here, and `train` is "never".')
+        if self.train == "all":
+            runs.run_since(config, self.store.results, self.started)
+        elif not weights.has(keys.key(config)):
+            duration = estimate.in_words(estimate.seconds(config))
+            log.info("Training takes about %s on this machine.", duration)
+        return runs.with_weights(config, self.store.results)
+
+    def probe(self, name: str, measure: Callable[[Reader], pd.DataFrame]) -> pd.DataFrame:
+        """Measure something on notebook 00's reader. If that reader is not at hand, give the
+        measurement that was saved with the figure `name`."""
+        config = self.config(profiles.DEMONSTRATION[self.profile], data="scimeta")
+        saved = [f / "figures" / f"{name}.csv" for f in (self.store.folder, self.store.shipped)]
+        saved = [path for path in saved if path.exists()]
+        if not saved and self.train == "never":
+            saved = [self.store.shipped.parent / "laptop" / "figures" / f"{name}.csv"]
+        if saved and (self.train == "never" or not weights.has(keys.key(config))):
+            log.info("Reusing a saved measurement. Run notebook 00 to make your own.")
+            return tables.read_csv(saved[0])
+        return measure(self.demonstration()[1])
+
+    def table(self, name: str, table: pd.DataFrame, caption: str = "") -> tables.Shown:
+        """Save a table as CSV, Markdown and LaTeX, and show it."""
+        shown = tables.Shown(table, f"{caption} Profile: {self.profile}.".strip())
+        shown.save(self.store.folder / "tables" / name)
+        return shown
+
+    def figure(self, name: str, plot: Callable[..., Figure], data: pd.DataFrame) -> figures.Shown:
+        """Save `plot(data)` as PNG and PDF, with its data beside it, and show it."""
+        return figures.save(self.store.folder / "figures" / name, plot, data)
+
+    def finish(self) -> None:
+        """Stop with an error if any run failed. A notebook calls this last."""
+        if self.failures:
+            raise MrcError(f"{len(self.failures)} runs failed.\n" + "\n".join(self.failures))
+
+    def __repr__(self) -> str:
+        return f"Study(profile={self.profile!r}, train={self.train!r})"
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
