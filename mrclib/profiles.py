@@ -28,7 +28,6 @@ SMOKE: Settings = {
     "window": 128,
     "overlap": 16,
     "sample": 24,
-    "pool": 24,
     "threshold": 0.0,
     "round_epochs": 1,
 }
@@ -70,10 +69,14 @@ PAPER_DATA: dict[str, Settings] = {
     "scimeta": PERT_PAPER | {"steps": None, "epochs": 10},
 }
 
-# How many rounds of self-training the study's tables use, and the pool that `paper` sets aside
-# for them. Its other rows train on the whole official file.
+# Self-training in the study's tables. Other `paper` rows train on the whole official file.
 ROUNDS = {"smoke": 2, "laptop": 3, "paper": 5}
-PAPER_POOL = {"cail2019": 10_000, "squad2": 30_000}
+POOL: dict[str, Settings] = {
+    # After a few steps a reader says "no answer" to everything, and no round would train.
+    "smoke": {"pool": 24, "null_bias": -10.0},
+    "laptop": {"pool": 1000},
+    "paper": {"pool": 10_000},
+}
 
 
 def recipe(profile: str, data: str) -> Settings:

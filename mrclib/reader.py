@@ -13,8 +13,8 @@ from mrclib.answer import TEXTS, Answer
 from mrclib.config import Config
 from mrclib.data.examples import Example, Kind
 from mrclib.data.tokens import Item, Vocabulary
-from mrclib.data.windows import Cutter, promising
-from mrclib.decoding import Candidate, Evidence
+from mrclib.data.windows import Cutter, Window, promising
+from mrclib.decoding import Candidate, Evidence, Floats
 from mrclib.errors import BadInput
 from mrclib.models.encoder import load_pretrained
 from mrclib.models.model import EncoderModel
@@ -109,26 +109,28 @@ class Reader:
                     yield [_as_answer(candidate, example, item) for candidate in best]
                 bar.update(len(chunk))
 
-    @torch.no_grad()
     def read(self, items: Sequence[Item]) -> list[Evidence]:
-        """Score the items' windows, in batches of like length."""
+        """Gather the scores of each item's windows."""
+        cutter = self.cutter(self.config.window)
+        evidence = {id(item): Evidence(len(item.passage.ids)) for item in items}
+        windows = [
+            w for item in items for w in promising(cutter.slide(item), self.config.skip_below)
+        ]
+        for window, passage_start, scores in self.score(windows):
+            evidence[id(window.item)].add(window, passage_start, scores)
+        return [evidence[id(item)] for item in items]
+
+    @torch.no_grad()
+    def score(self, windows: Sequence[Window]) -> Iterator[tuple[Window, int, Floats]]:
+        """Each window, where its passage starts, and its scores, in batches of like length."""
         self.model.eval()
         cutter, device = self.cutter(self.config.window), hardware.device()
-        evidence = [Evidence(len(item.passage.ids)) for item in items]
-        work = [
-            (window, gathered)
-            for item, gathered in zip(items, evidence, strict=True)
-            for window in promising(cutter.slide(item), self.config.skip_below)
-        ]
-        work.sort(key=lambda each: len(each[0].question) + each[0].end - each[0].begin)
+        ordered = sorted(windows, key=lambda each: len(each.question) + each.end - each.begin)
         size = max(1, TOKENS_AT_ONCE.get(device.type, 8192) // cutter.length)
-        for at in range(0, len(work), size):
-            part = work[at : at + size]
-            batch = cutter.batch([window for window, _ in part])
+        for at in range(0, len(ordered), size):
+            batch = cutter.batch(ordered[at : at + size])
             scores = self.model.scores(batch.to(device)).float().cpu().numpy()
-            for i, (window, gathered) in enumerate(part):
-                gathered.add(window, batch.passage_starts[i], scores[i])
-        return evidence
+            yield from zip(ordered[at : at + size], batch.passage_starts, scores, strict=True)
 
 
 def _as_list(texts: str | Iterable[str], count: int) -> list[str]:

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import PartialState
+from accelerate.utils import reduce
 from torch import Tensor
 
 from mrclib import hardware, registry
@@ -55,7 +56,7 @@ class Learner:
 
     def __init__(self, model: Model, cutter: Cutter, config: Config) -> None:
         self.model, self.cutter, self.config = model, cutter, config
-        self.accelerator = Accelerator()
+        self.processes = PartialState()
         self.perturber = registry.lookup("perturber", config.adversarial)(config)
         self.optimizer = make_optimizer(model, config)
         self.weights = [each for group in self.optimizer.param_groups for each in group["params"]]
@@ -64,8 +65,8 @@ class Learner:
 
     def gradients(self, windows: Sequence[Window]) -> Tensor:
         """Leave the whole batch's gradient in the weights, and return its loss."""
-        accelerator = self.accelerator
-        mine = windows[accelerator.process_index :: accelerator.num_processes]
+        rank, processes = self.processes.process_index, self.processes.num_processes
+        mine = windows[rank::processes]
         total = torch.zeros((), device=hardware.device())
         for part in range(min(self.config.accumulation, len(mine))):
             micro = mine[part :: self.config.accumulation]
@@ -74,12 +75,12 @@ class Learner:
             target = objective(self.model, batch)
             target.scale = lambda loss, share=share: self.scaler.scale(share * loss)  # type: ignore[misc]
             total += share * self.perturber.train(target)
-            self.tokens += sum(batch.lengths) * accelerator.num_processes
-        if accelerator.num_processes > 1:
+            self.tokens += sum(batch.lengths) * processes
+        if processes > 1:
             # One sum at the end, in place of DDP's hooks, which allow no attack passes.
             grads = [torch.zeros_like(w) if w.grad is None else w.grad for w in self.weights]
             flat = torch.cat([each.flatten() for each in (total, *grads)])
-            total, *sums = accelerator.reduce(flat, "sum").split([1, *(g.numel() for g in grads)])
+            total, *sums = reduce(flat, "sum").split([1, *(g.numel() for g in grads)])
             for weight, summed in zip(self.weights, sums, strict=True):
                 weight.grad = summed.view_as(weight)
         return total.reshape(()).clone()
@@ -88,7 +89,7 @@ class Learner:
         """One update, at `rate` times the peak learning rate. It never waits for the device."""
         loss = self.gradients(windows)
         self.scaler.unscale_(self.optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(self.weights, MAX_GRADIENT_NORM, foreach=None)
+        norm = torch.nn.utils.clip_grad_norm_(self.weights, MAX_GRADIENT_NORM)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate
         self.scaler.step(self.optimizer)
@@ -113,7 +114,7 @@ def train(
     if history.scaler:
         learner.scaler.load_state_dict(history.scaler)
     learner.tokens, began = history.tokens, time.perf_counter() - history.seconds
-    rank, done, steps = learner.accelerator.process_index, len(history.losses), sampler.steps
+    rank, done, steps = learner.processes.process_index, len(history.losses), sampler.steps
     look_every = 1 if hardware.device().type == "cpu" else 50  # Reading a loss stalls a GPU.
     pending: list[Tensor] = []
 

@@ -32,7 +32,9 @@ def test_states_and_gradients_match_the_stock_padded_model(family):
     ours = Encoder(copy.deepcopy(stock), tiny.config()).eval()
     assert ours.unpadded == (family != "megatron-bert")
     padded = batch.ids.masked_fill(~batch.mask, stock.config.pad_token_id)
-    expected = stock(padded, attention_mask=batch.mask, token_type_ids=batch.segments)[0][batch.mask]
+    expected = stock(padded, attention_mask=batch.mask, token_type_ids=batch.segments)[0][
+        batch.mask
+    ]
     found = ours(batch)[batch.mask]
     assert_close(found, expected, atol=1e-4, rtol=1e-4)
     direction = torch.randn_like(found)

@@ -94,7 +94,9 @@ def test_a_layer_of_one_s_own_is_saved_and_asked_for(tmp_path, monkeypatch):
 
     made = tiny.reader(layers="mix")
     made.save(tmp_path / "reader")
-    assert torch.equal(Reader.load(tmp_path / "reader").model.layers[0].weight, made.model.layers[0].weight)
+    assert torch.equal(
+        Reader.load(tmp_path / "reader").model.layers[0].weight, made.model.layers[0].weight
+    )
     del registry._PARTS["layer"]["mix"]
     with pytest.raises(BadInput, match=r"'mix'.*register"):
         Reader.load(tmp_path / "reader")
@@ -107,7 +109,9 @@ def test_saving_never_overwrites_a_folder_that_is_not_a_reader(reader, tmp_path)
     assert (tmp_path / "config.json").read_text(encoding="utf-8") == "mine"
 
 
-@pytest.mark.parametrize("file", ["model.safetensors", "reader.json", "config.json", "tokenizer.json"])
+@pytest.mark.parametrize(
+    "file", ["model.safetensors", "reader.json", "config.json", "tokenizer.json"]
+)
 def test_a_damaged_reader_says_so(reader, tmp_path, file):
     reader.save(tmp_path / "reader")
     path = tmp_path / "reader" / file

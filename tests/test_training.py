@@ -106,12 +106,16 @@ def test_a_pseudo_label_keeps_its_offset_and_needs_the_threshold():
         Answer("", "none", None, None, 0.99),
     ]
     kept = pseudo_label(pool, answers, 0.95)
-    assert [(each["id"], each["kind"]) for each in kept] == [("0", "span"), ("2", "no"), ("3", "none")]
+    assert [(each["id"], each["kind"]) for each in kept] == [
+        ("0", "span"),
+        ("2", "no"),
+        ("3", "none"),
+    ]
     assert tiny.vocabulary().encode(kept)[0].answer == (3, 4)
 
 
 def spanning_reader(**settings):
-    reader = tiny.reader(**{"rounds": 2} | settings)
+    reader = tiny.reader(**{"rounds": 2, "pool": 24} | settings)
     reader.kinds = frozenset(["span"])
     return reader
 
@@ -146,7 +150,7 @@ def test_self_training_stops_when_nothing_passes_the_threshold(monkeypatch):
 
 
 def test_self_training_does_not_train_on_no_answer_alone():
-    reader = tiny.reader(rounds=3, null_bias=100, threshold=0.95)
+    reader = tiny.reader(rounds=3, pool=8, null_bias=100, threshold=0.95)
     [only] = self_train(reader, [], tiny.examples()[:8], reader.config)
     assert {answer.kind for answer in only.labelling.answers} == {"none"}
     assert only.history is None

@@ -113,7 +113,7 @@ def _errors(rows: pd.DataFrame) -> list[pd.Series]:
 
 @plot("gain")
 def gains(data: pd.DataFrame, ax: Axes) -> None:
-    """A table from `results.compare`: each row's gain with its interval, and the paper's gain."""
+    """A table from `summaries.compare`: each row's gain with its interval, and the paper's gain."""
     rows = data[data.gain.notna()]
     place = np.arange(len(rows))
     ax.errorbar(rows.gain, place, xerr=_errors(rows), fmt="o", label="ours, 95% interval")
@@ -131,14 +131,14 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
 
 @plot("gain")
 def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
-    """A table from `results.compare` whose rows are named like "FGM ε=0.5"."""
-    rows = data.join(data.row.str.extract(r"(?P<method>.+) ε=(?P<epsilon>.+)")).dropna(
+    """A table from `summaries.compare` whose rows are named like "FGM epsilon=0.5"."""
+    rows = data.join(data.row.str.extract(r"(?P<method>.+) epsilon=(?P<epsilon>.+)")).dropna(
         subset=["gain", "epsilon"]
     )
     for i, (name, line) in enumerate(rows.groupby(["data", "method"], sort=False)):
         apart = line.epsilon.astype(float) * 1.05**i  # So that the intervals do not overlap.
         ax.errorbar(apart, line.gain, _errors(line), marker="os^D"[i % 4], label=", ".join(name))
-    radii = sorted(data.row.str.extract(r"ε=(.+)")[0].dropna().astype(float).unique())
+    radii = sorted(data.row.str.extract(r"epsilon=(.+)")[0].dropna().astype(float).unique())
     ax.set(xscale="log", xlabel="ε", ylabel="gain in F1, 95% interval")
     ax.set_xticks(radii, [f"{radius:g}" for radius in radii])
     ax.minorticks_off()

@@ -7,7 +7,7 @@ import torch
 from mrclib import hardware
 from mrclib.adversarial import FGM, PGD, Perturber
 from mrclib.data.examples import Example
-from mrclib.data.windows import NO, NONE, YES, Batch
+from mrclib.data.windows import NO, NONE, YES, Batch, Cutter, label
 from mrclib.errors import BadInput
 from mrclib.models.layers import BareAttention
 from mrclib.reader import Reader
@@ -24,19 +24,32 @@ def _one_window(reader: Reader, example: Example) -> tuple[Batch, list[str]]:
     return batch.to(hardware.device()), [token.removeprefix("##") for token in tokens]
 
 
+def windows(reader: Reader, example: Example, length: int, overlap: int) -> pd.DataFrame:
+    """Where each window lies in the passage and what its label says, and where the answer lies."""
+    [item] = reader.vocabulary.encode([example])
+    lines = []
+    for number, window in enumerate(Cutter(reader.vocabulary, length, overlap).slide(item), 1):
+        start, end = (place != NONE for place in label(window, 1))
+        says = {
+            (1, 1): "start and end",
+            (1, 0): "start only",
+            (0, 1): "end only",
+            (0, 0): "not here",
+        }
+        lines.append((f"window {number}", window.begin, window.end, says[start, end]))
+    first, last = item.answer or (0, -1)
+    lines.append(("answer", first, last + 1, ""))
+    return pd.DataFrame(lines, columns=["name", "begin", "end", "label"])
+
+
 @torch.no_grad()
-def fused_vector(reader: Reader, examples: dict[str, Example]) -> pd.DataFrame:
-    """The start and end probability of every candidate, for each titled example."""
-    frames = []
-    for title, example in examples.items():
-        batch, tokens = _one_window(reader, example)
-        places = [NONE, *batch.passage[0].nonzero()[:, 0].tolist(), YES, NO]
-        start, end = reader.model.scores(batch)[0].softmax(0)[places].T.tolist()
-        names = ["none", *(tokens[i] for i in places[1:YES]), "yes", "no"]
-        frames.append(
-            pd.DataFrame({"title": title, "candidate": names, "start": start, "end": end})
-        )
-    return pd.concat(frames, ignore_index=True)
+def fused_vector(reader: Reader, example: Example) -> pd.DataFrame:
+    """The start and end probability of every candidate."""
+    batch, tokens = _one_window(reader, example)
+    places = [NONE, *batch.passage[0].nonzero()[:, 0].tolist(), YES, NO]
+    start, end = reader.model.scores(batch)[0].softmax(0)[places].T.tolist()
+    names = ["none", *(tokens[i] for i in places[1:YES]), "yes", "no"]
+    return pd.DataFrame({"candidate": names, "start": start, "end": end})
 
 
 @torch.no_grad()

@@ -45,7 +45,7 @@ def _number(value: Any, style: str = ".1f") -> str:
 
 
 def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The numbers from `results.compare` in a few columns, and the notes that go under them."""
+    """The numbers from `summaries.compare` in a few columns, and the notes that go under them."""
     lines = []
     for each in frame.to_dict("records"):
         ran = not pd.isna(each["f1"])

@@ -97,28 +97,32 @@ def answers(grid: Grid, table: str = "answers") -> pd.DataFrame:
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=columns)
 
 
-def by_kind(grid: Grid) -> pd.DataFrame:
+def _each_kind(
+    frame: pd.DataFrame, by: list[str], kind: str
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """The lines of each kind within each group, and what names them."""
+    by = [column for column in by if column in frame]
+    for names, group in frame.groupby(by, sort=False) if by else [((), frame)]:
+        for each in KINDS:
+            if len(lines := group[group[kind] == each]):
+                yield dict(zip(by, names, strict=True)) | {"kind": each}, lines
+
+
+def by_kind(answers: pd.DataFrame) -> pd.DataFrame:
     """For each gold kind: its F1, and the percentage of its questions given each kind of answer."""
-    lines = [
-        {"data": data, "row": row, "gold kind": kind, "questions": group.id.nunique()}
-        | {"F1": 100 * group.f1.mean()}
-        | {f"% said {each}": 100 * (group.kind == each).mean() for each in KINDS}
-        for (data, row), frame in answers(grid).groupby(["data", "row"], sort=False)
-        for kind in KINDS
-        if len(group := frame[frame.gold == kind])
-    ]
-    return pd.DataFrame(lines)
+    return pd.DataFrame(
+        names
+        | {"questions": lines.id.nunique(), "F1": 100 * lines.f1.mean()}
+        | {f"% said {each}": 100 * (lines.kind == each).mean() for each in KINDS}
+        for names, lines in _each_kind(answers, ["data", "row"], "gold")
+    )
 
 
-def audit(grid: Grid) -> pd.DataFrame:
-    """For each round and kind: how many pseudo-labels were kept, and how many were right."""
-    pool = answers(grid, "pool")
-    lines = [
-        {"row": row, "seed": seed, "round": number, "kind": kind, "given": len(group)}
-        | {"kept": int(group.kept.sum())}
-        | {f"{name.upper()} of kept": 100 * group[name][group.kept].mean() for name in ("em", "f1")}
-        for (row, seed, number), frame in pool.groupby(["row", "seed", "round"], sort=False)
-        for kind in KINDS
-        if len(group := frame[frame.kind == kind])
-    ]
-    return pd.DataFrame(lines)
+def audit(pool: pd.DataFrame) -> pd.DataFrame:
+    """For each round and kind, over all seeds: the pseudo-labels kept, and how right they were."""
+    return pd.DataFrame(
+        names
+        | {"given": len(lines), "kept": int(lines.kept.sum())}
+        | {f"{name.upper()} of kept": 100 * lines[name][lines.kept].mean() for name in ("em", "f1")}
+        for names, lines in _each_kind(pool, ["data", "row", "round"], "kind")
+    )

@@ -1,0 +1,143 @@
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mrclib import Study
+from mrclib.data import benchmarks
+from mrclib.errors import BadInput, Diverged, MrcError
+from mrclib.study import estimate, figures, plots, runs, statistics, summaries, tables
+
+ROWS = {"plain": {}, "with FGM": {"adversarial": "fgm"}}
+
+
+def grid(**parameters):
+    return Study(profile="smoke", **parameters).grid(ROWS, "scimeta")
+
+
+def test_a_grid_says_what_it_will_train_and_then_reuses_it(caplog):
+    assert not any(cell.run for cell in grid(train="never").cells)
+    assert "Not run: 4 runs" in caplog.text
+    trained = grid()
+    assert "Training 4 runs" in caplog.text
+    assert [c.run.record for c in grid().cells] == [c.run.record for c in trained.cells]
+    assert "Reusing 4 stored runs" in caplog.text
+    [again] = grid(train="all", rows="plain", seeds=0).cells
+    assert again.run.record.finished > trained.cells[0].run.record.finished
+
+
+def test_rows_and_seeds_narrow_a_grid():
+    cells = grid(train="never", rows="with FGM", seeds="3,4", epsilon=0.5).cells
+    assert [(c.row, c.config.seed, c.config.epsilon) for c in cells] == [
+        ("with FGM", 3, 0.5),
+        ("with FGM", 4, 0.5),
+    ]
+    with pytest.raises(BadInput, match="Did you mean 'with FGM'"):
+        grid(rows="with FMG")
+
+
+def test_auto_does_not_start_hours_of_training(caplog, monkeypatch):
+    monkeypatch.setattr(estimate, "matmul_rate", lambda precision: 1e12)
+    [cell] = Study(profile="paper", train="auto", seeds=7).grid({"plain": {}}, "drcd").cells
+    assert (cell.run, cell.status) == (None, "not run")
+    assert "hours on this machine" in caplog.text
+
+
+@pytest.mark.parametrize("train", ["auto", "missing"])
+def test_data_that_cannot_be_had_is_not_run(monkeypatch, train):
+    def offline(*_):
+        raise OSError
+
+    monkeypatch.delenv("MRC_DATA", raising=False)
+    monkeypatch.setattr(benchmarks, "_download", offline)
+    study = Study(profile="smoke", train=train, split="held")
+    table = summaries.compare(study.grid(ROWS, "drcd"))
+    assert set(table.status) == {"not run: data or encoder unavailable"}
+    assert bool(study.failures) == (train == "missing")
+
+
+def test_a_failed_run_is_named_and_does_not_stop_the_grid(monkeypatch):
+    def train(reader, *rest, real=runs.train):
+        if (reader.config.seed, reader.config.adversarial) == (0, "none"):
+            raise Diverged("it blew up")
+        return real(reader, *rest)
+
+    monkeypatch.setattr(runs, "train", train)
+    study = Study(profile="smoke")
+    table = summaries.compare(study.grid(ROWS, "scimeta"), "plain")
+    assert list(table.seeds) == ["1", "0 1"]
+    assert "seed 0 failed: Diverged" in study.table("t", table).markdown()
+    with pytest.raises(MrcError, match="plain, seed 0: it blew up"):
+        study.finish()
+
+
+def test_a_table_holds_the_stored_scores_and_their_difference():
+    found = grid()
+    table = summaries.compare(found, "plain").set_index("row")
+    means = {
+        row: np.mean([r.scores["f1"] for r in found.runs("scimeta", row).values()]) for row in ROWS
+    }
+    assert table.f1.to_dict() == pytest.approx(means)
+    assert table.gain["with FGM"] == pytest.approx(means["with FGM"] - means["plain"], abs=1e-3)
+    assert set(table.encoder) == {"tiny"}
+
+
+def simulate(rng, gain, seeds=3):
+    """Two systems whose gap varies by passage, by seed and by question."""
+    passage = np.repeat(np.arange(60), 4)
+    by_passage = rng.normal(0, 0.1, 60)[passage]
+
+    def run(shift):
+        scores = shift + rng.normal(0, 0.01) + rng.normal(0, 0.2, 240)
+        return pd.DataFrame({"id": range(240), "passage": passage, "f1": scores})
+
+    return statistics.paired(
+        *([run(s) for _ in range(seeds)] for s in (gain / 100 + by_passage, 0))
+    )
+
+
+def test_intervals_cover_and_a_detectable_gain_is_detected():
+    rng = np.random.default_rng(0)
+    equal = [simulate(rng, 0) for _ in range(200)]
+    assert np.mean([each.low <= 0 <= each.high for each in equal]) >= 0.95
+    size = np.mean([each.detectable for each in equal])
+    assert 0.7 <= np.mean([simulate(rng, size).low > 0 for _ in range(100)]) <= 0.95
+
+
+def test_runs_on_different_questions_are_not_compared():
+    one = pd.DataFrame({"id": ["a", "b"], "passage": ["p", "q"], "f1": [0.0, 1.0]})
+    with pytest.raises(ValueError, match="same questions"):
+        statistics.paired([one], [one.assign(id=["a", "c"])])
+
+
+@given(text=st.text("=+-@'a数,\" ", min_size=1, max_size=6))
+def test_a_csv_cell_is_never_a_formula_and_reads_back(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    tables.write_csv(path, pd.DataFrame({"text": [text, "word"], "number": [-1.5, 2]}))
+    assert not pd.read_csv(path, encoding="utf-8-sig").text[0].startswith(tuple("=+-@"))
+    assert tables.read_csv(path).to_dict("list") == {"text": [text, "word"], "number": [-1.5, 2]}
+
+
+def test_text_stays_text_in_markdown_and_latex():
+    shown = tables.Shown(pd.DataFrame({"a_b": ["<i>|50% \\x"]}), "R&D")
+    assert r"&lt;i&gt;\|50% \\x" in shown.markdown()
+    for escaped in (r"a\_b", r"50\% \textbackslash{}x", r"R\&D"):
+        assert escaped in shown.latex()
+
+
+@pytest.mark.filterwarnings("error")  # matplotlib warns of every glyph that it lacks.
+def test_a_figure_draws_chinese_and_saves_its_data():
+    vector = pd.DataFrame({"title": "何时 $x^$", "candidate": list("无数据们是否"), "start": 0.1})
+    figures.save(Path("figures/one"), plots.fused_vector, vector.assign(end=0.2))
+    assert {path.suffix for path in Path("figures").iterdir()} == {".png", ".pdf", ".csv"}
+
+
+def test_a_plot_uses_the_given_axes_and_the_user_s_style():
+    with plt.rc_context({"lines.linewidth": 7}):
+        figure, (left, right) = plt.subplots(1, 2)
+        assert plots.loss_curve(pd.DataFrame({"step": [1, 2], "loss": [3, 2]}), right) is figure
+    assert (len(left.lines), right.lines[0].get_linewidth()) == (0, 7)
