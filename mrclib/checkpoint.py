@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from pydantic import TypeAdapter
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 log = logging.getLogger(__name__)
@@ -59,11 +59,15 @@ class Checkpoint:
         if not self.path.exists():
             return History()
         owners: dict[str, dict[str, torch.Tensor]] = {}
-        with safe_open(self.path, "pt") as saved:
-            history = _HISTORY.validate_json(saved.metadata()["history"])
-            for key in saved.keys():  # noqa: SIM118 (it is not a dict)
-                owner, name = key.split("/", 1)
-                owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
+        try:
+            with safe_open(self.path, "pt") as saved:
+                history = _HISTORY.validate_json(saved.metadata()["history"])
+                for key in saved.keys():  # noqa: SIM118 (it is not a dict)
+                    owner, name = key.split("/", 1)
+                    owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
+        except SafetensorError:  # A power cut can leave a renamed file without its contents.
+            log.warning("%s is damaged, so this stage starts again.", self.path)
+            return History()
         model.load_state_dict(owners.pop("model"))
         state = {int(index): tensors for index, tensors in owners.items()}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -68,14 +68,13 @@ def train(
 
     config = Config(**{"data": data, "profile": profile} | _settings(settings))
 
-    from accelerate import PartialState
-
+    from mrclib import hardware
     from mrclib.saving import check_target
     from mrclib.study.runs import with_weights
 
     check_target(out)
     run, reader = with_weights(config, results)
-    if PartialState().is_main_process:
+    if hardware.processes().is_main_process:
         reader.save(out)
         _print({**run.scores, "questions": run.record.examples["scored"], "reader": str(out)})
 

@@ -8,14 +8,19 @@ from typing import Any
 
 import torch
 from accelerate import PartialState
-from accelerate.utils import gather_object
+from accelerate.utils import gather_object, parse_flag_from_env
+
+
+def processes() -> PartialState:
+    """This process's place among those that `accelerate launch` started, if it did."""
+    return PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))
 
 
 @functools.cache
 def device() -> torch.device:
     """CUDA, else MPS, else the CPU. `ACCELERATE_USE_CPU=1` forces the CPU."""
     keep_freed_memory()
-    return PartialState().device
+    return processes().device
 
 
 def fast_dtype(where: torch.device) -> torch.dtype:
@@ -50,7 +55,7 @@ def keep_freed_memory() -> None:
 
 def spread(work: Callable[[Sequence[Any]], list[Any]], inputs: Sequence[Any]) -> list[Any]:
     """`work(inputs)`, shared out among the processes of `accelerate launch`."""
-    state = PartialState()
+    state = processes()
     begin, end = (len(inputs) * (state.process_index + i) // state.num_processes for i in (0, 1))
     return gather_object(work(inputs[begin:end]))
 
@@ -59,7 +64,7 @@ def describe(precision: str = "auto") -> str:
     """The hardware in a few words, for a run's record."""
     where = device()
     if where.type == "cuda":
-        name = f"{PartialState().num_processes} x {torch.cuda.get_device_name(where)}"
+        name = f"{processes().num_processes} x {torch.cuda.get_device_name(where)}"
     elif where.type == "cpu":
         name = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
     else:

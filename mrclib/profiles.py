@@ -52,6 +52,7 @@ LAPTOP: Settings = {
 LAPTOP_DATA: dict[str, Settings] = {
     "cail2019": {"pool": 1000},
     "squad2": {"pool": 1000},
+    "scimeta": {"epochs": 3},
 }
 
 # Section 3.1.2 of the fusion paper, and Table 2 and section 4.1 of the PERT paper.
@@ -94,7 +95,5 @@ def recipe(profile: str, data: str) -> Settings:
     return needs | PAPER_DATA.get(data, FUSION_PAPER)
 
 
-# Notebook 00's reader has the parts of both papers, and trains in minutes under any profile.
-_BOTH: Settings = {"layers": ("attention", "bigru"), "head": "fusion"}
-_BRIEF: Settings = LAPTOP | _BOTH | {"encoder": CHINESE, "steps": 150}
-DEMONSTRATION = {"smoke": _BOTH, "laptop": _BRIEF, "paper": _BRIEF}
+# Notebook 00's reader has the parts of both papers.
+DEMONSTRATION: Settings = {"layers": ("attention", "bigru"), "head": "fusion"}

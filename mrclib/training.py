@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import torch
-from accelerate import PartialState
 from accelerate.utils import reduce
 from torch import Tensor
 
@@ -56,7 +55,7 @@ class Learner:
 
     def __init__(self, model: Model, cutter: Cutter, config: Config) -> None:
         self.model, self.cutter, self.config = model, cutter, config
-        self.processes = PartialState()
+        self.processes = hardware.processes()
         self.perturber = registry.lookup("perturber", config.adversarial)(config)
         self.optimizer = make_optimizer(model, config)
         self.weights = [each for group in self.optimizer.param_groups for each in group["params"]]

@@ -49,7 +49,8 @@ def gist(text: str) -> str:
 
 def by_passage(examples: Iterable[Example]) -> dict[str, list[Example]]:
     """Questions grouped under their passage's hash, in the order of those hashes."""
-    exact, groups = defaultdict(list), defaultdict(list)
+    exact: dict[str, list[Example]] = defaultdict(list)
+    groups: dict[str, list[Example]] = defaultdict(list)
     for example in examples:
         exact[example["context"]].append(example)
     for context, group in exact.items():

@@ -3,6 +3,7 @@
 import re
 import string
 from pathlib import Path
+from typing import Any
 
 import transformers
 from torch import Tensor, nn
@@ -21,13 +22,12 @@ DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "a
 class Encoder(nn.Module):
     """Token ids to hidden states, with an opening for a perturbation of the word embeddings."""
 
-    def __init__(self, model: transformers.PreTrainedModel, config: Config) -> None:
+    def __init__(self, model: Any, config: Config) -> None:
         super().__init__()
         if getattr(model, "pooler", None) is not None:
             model.pooler = None
         self.model = model
         self.width: int = model.config.hidden_size
-        self.heads: int = model.config.num_attention_heads
         self.embedding_size: int = model.get_input_embeddings().weight.shape[1]
         self.unpadded = fastpath.enable(model)
 
@@ -57,9 +57,7 @@ class Encoder(nn.Module):
         return self.model(**inputs).last_hidden_state  # [windows, tokens, width]
 
 
-def with_dropout(
-    shape: transformers.PretrainedConfig, config: Config
-) -> transformers.PretrainedConfig:
+def with_dropout(shape: Any, config: Config) -> Any:
     """Set the dropout rate, except where the family was pretrained without any (ALBERT v2)."""
     shape.update({name: config.dropout for name in DROPOUTS if getattr(shape, name, 0)})
     return shape

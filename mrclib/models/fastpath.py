@@ -24,7 +24,7 @@ def enable(encoder: PreTrainedModel) -> bool:
         return False
     AttentionInterface.register("unpadded", attend)
     encoder.set_attn_implementation("unpadded")
-    encoder.embeddings.register_forward_hook(_narrow)
+    encoder.get_submodule("embeddings").register_forward_hook(_narrow)
     for module in list(encoder.modules()):
         for name, child in module.named_children():
             if type(child) is nn.Dropout:

@@ -19,7 +19,7 @@ from mrclib.study.parameters import Parameters
 log = logging.getLogger(__name__)
 
 STARTED = "MRC_STUDY_STARTED"
-NEEDS_TRAINING = ("00",)
+NEEDS_TRAINING = ("00", "09")
 
 
 def choose(only: Sequence[str]) -> list[Path]:

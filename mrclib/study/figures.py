@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -23,7 +24,7 @@ def _chinese_font() -> str:
     return "Noto Sans CJK SC" if "Noto Sans CJK SC" in known else known[0]
 
 
-def text_style() -> dict[str, object]:
+def text_style() -> dict[str, Any]:
     """For text that comes from data: the user's font, then one with Chinese, and no formulas."""
     return {"family": [*plt.rcParams["font.family"], _chinese_font()], "parse_math": False}
 

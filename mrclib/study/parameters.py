@@ -26,12 +26,14 @@ class Parameters(BaseModel):
     train: Annotated[When | None, Blank] = None
     rows: Annotated[list[str], BeforeValidator(as_list)] = []
     seeds: Annotated[list[int], BeforeValidator(as_list)] = []
+    ray: Annotated[str | None, Blank] = None
     settings: dict[str, Any] = {}
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Parameters":
         own = [name for name in cls.model_fields if name != "settings"]
-        values, settings = {}, {}
+        values: dict[str, Any] = {}
+        settings: dict[str, Any] = {}
         for name, value in given.items():
             known = check_name("parameter", name, [*own, *Config.model_fields])
             (values if known in own else settings)[name] = value

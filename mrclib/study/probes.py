@@ -21,7 +21,7 @@ def _one_window(reader: Reader, example: Example) -> tuple[Batch, list[str]]:
         raise BadInput(f"A picture needs a passage that fits one window of {cutter.length} tokens.")
     batch = cutter.batch(windows)
     tokens = [reader.vocabulary.tokenizer.id_to_token(each) for each in batch.ids[0].tolist()]
-    return batch.to(hardware.device()), [token.removeprefix("##") for token in tokens]
+    return batch.to(hardware.device()), [str(token).removeprefix("##") for token in tokens]
 
 
 def windows(reader: Reader, example: Example, length: int, overlap: int) -> pd.DataFrame:

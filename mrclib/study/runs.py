@@ -10,9 +10,7 @@ from os import PathLike
 from time import perf_counter
 
 import torch
-from accelerate import PartialState
 from accelerate.utils.memory import should_reduce_batch_size
-from filelock import FileLock
 from safetensors import SafetensorError
 
 from mrclib import hardware
@@ -53,9 +51,8 @@ def _obtain(config: Config, results: Folder, will_do: Callable[[Run], bool]) -> 
     store, key = Store(config.profile, results), keys.key(config)
     if (found := store.find(key)) and will_do(found):
         return found
-    state = PartialState()
-    lock = FileLock(store.work(key).with_suffix(".lock"))
-    with _explained(), lock if state.is_main_process else nullcontext():
+    state = hardware.processes()
+    with _explained(), store.lock(key) if state.is_main_process else nullcontext():
         state.wait_for_everyone()
         # Whoever held the lock before may have trained this very run.
         if not ((found := store.find(key)) and will_do(found)):
@@ -91,7 +88,7 @@ def _train(config: Config, store: Store, key: str) -> None:
     answers = hardware.spread(reader.predict, data.scored)
     seconds |= {"training": history.seconds, "scoring": perf_counter() - began}
     tables["answers"] = records.marked(data.scored, answers, metric)
-    if PartialState().is_main_process:
+    if hardware.processes().is_main_process:
         weights.put(key, reader)
         record = records.make_record(config, data, metric, history, seconds, tables)
         if record.key != key:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
+from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel
 
 from mrclib.errors import BadInput
@@ -106,8 +107,8 @@ class Store:
         self.folder = self.results / profile
         self.shipped = shipped("results") / profile
 
-    def find(self, key: str, shipped_only: bool = False) -> Run | None:
-        for folder in (self.shipped,) if shipped_only else (self.folder, self.shipped):
+    def find(self, key: str) -> Run | None:
+        for folder in (self.folder, self.shipped):
             if (folder / "runs" / key).is_dir():
                 return Run.open(folder / "runs" / key)
         return None
@@ -118,6 +119,10 @@ class Store:
         root.mkdir(parents=True, exist_ok=True)
         (root / ".gitignore").write_text("*\n", encoding="utf-8")
         return root / key
+
+    def lock(self, key: str) -> FileLock:
+        """Held while a run trains. The system releases it if its holder dies."""
+        return FileLock(self.work(key).with_suffix(".lock"))
 
     def put(self, record: Record, tables: dict[str, pd.DataFrame]) -> Run:
         """Store a run whole, by renaming a finished folder. The caller holds the run's lock."""

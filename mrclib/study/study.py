@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,17 +13,20 @@ from matplotlib.figure import Figure
 from mrclib import hardware, profiles
 from mrclib.config import Config
 from mrclib.errors import MrcError, Unavailable
+from mrclib.paths import shipped
 from mrclib.reader import Reader
 from mrclib.registry import check_name
-from mrclib.study import estimate, figures, keys, runs, tables, weights
+from mrclib.study import cluster, estimate, figures, keys, runs, tables, weights
 from mrclib.study.driver import STARTED
 from mrclib.study.grid import Cell, Grid
 from mrclib.study.parameters import Parameters
 from mrclib.study.store import Run, Store
+from mrclib.study.versions import uses_own_parts
 
 log = logging.getLogger(__name__)
 
 AUTO_SECONDS = 15 * 60
+UNAVAILABLE = "not run: data or encoder unavailable"
 SEEDS = {"smoke": [0, 1], "laptop": [0, 1, 2], "paper": [0, 1, 2]}
 
 
@@ -44,8 +48,6 @@ class Study:
         """The user's settings win over a grid's common ones, but not over what makes a row."""
         seed = {"seed": self.parameters.seeds[0]} if self.parameters.seeds else {}
         given = {**common, **seed, **self.parameters.settings, **(row or {})}
-        if self.profile == "smoke":
-            given["encoder"] = self.parameters.settings.get("encoder", profiles.TINY)
         return Config(profile=self.profile, **given)
 
     def grid(
@@ -97,50 +99,67 @@ class Study:
         return False
 
     def _train(self, missing: list[Cell]) -> None:
-        since = self.started if self.train == "all" else None
-        unavailable: dict[tuple[str, str], str] = {}
-        for number, cell in enumerate(missing, 1):
+        unavailable: set[tuple[str, str]] = set()
+        for number, (cell, obtain) in enumerate(self._jobs(missing), 1):
             name = f"{cell.data}, {cell.row}, seed {cell.config.seed}"
             needs = (cell.config.data, cell.config.encoder)
-            if needs in unavailable:
-                cell.status = unavailable[needs]
+            if needs in unavailable and not self.parameters.ray:
+                cell.status = UNAVAILABLE
                 continue
             log.info("Run %d of %d: %s.", number, len(missing), name)
             try:
-                cell.run = runs.run_since(cell.config, self.store.results, since)
+                cell.run = obtain()
             except Exception as error:  # One run's failure must not cost the others their night.
                 log.warning("%s: %s", name, error, exc_info=not isinstance(error, MrcError))
+                cell.status = f"failed: {type(error).__name__}"
                 if isinstance(error, Unavailable):
-                    cell.status = unavailable[needs] = "not run: data or encoder unavailable"
-                else:
-                    cell.status = f"failed: {type(error).__name__}"
-                if self.train != "auto" or not isinstance(error, Unavailable):
+                    unavailable.add(needs)
+                    cell.status = UNAVAILABLE
+                if self.train != "auto" or cell.status != UNAVAILABLE:
                     self.failures.append(f"{name}: {error}")
 
-    def demonstration(self) -> tuple[Run, Reader]:
-        """Notebook 00's run and reader, which the other notebooks' pictures are drawn from."""
-        config = self.config(profiles.DEMONSTRATION[self.profile], data="scimeta")
-        if self.train == "never" and not weights.has(keys.key(config)):
-            raise Unavailable('This reader has not been trained here, and `train` is "never".')
+    def _jobs(self, cells: list[Cell]) -> Iterator[tuple[Cell, Callable[[], Run]]]:
+        since = self.started if self.train == "all" else None
+        if address := self.parameters.ray:
+            # A worker knows nothing of a class that was registered in this notebook.
+            remote = [cell for cell in cells if not uses_own_parts(cell.config)]
+            yield from cluster.dispatch(address, remote, self.store, since)
+            cells = [cell for cell in cells if cell not in remote]
+        for cell in cells:
+            yield cell, partial(runs.run_since, cell.config, self.store.results, since)
+
+    def reader(self, config: Config) -> tuple[Run, Reader]:
+        """A run with its reader. Missing weights are trained, unless `train` is "never"."""
+        if not weights.has(keys.key(config)) or self.train == "all":
+            if self.train == "never":
+                raise Unavailable('This reader has not been trained here, and `train` is "never".')
+            duration = estimate.in_words(estimate.seconds(config))
+            log.info("Training and scoring take about %s on this machine.", duration)
         if self.train == "all":
             runs.run_since(config, self.store.results, self.started)
-        elif not weights.has(keys.key(config)):
-            duration = estimate.in_words(estimate.seconds(config))
-            log.info("Training takes about %s on this machine.", duration)
         return runs.with_weights(config, self.store.results)
 
+    def _demonstration(self, **settings: Any) -> Config:
+        profile = "smoke" if self.profile == "smoke" else "laptop"
+        embedded = {"data": "scimeta", "dev": None, "pool_file": None}
+        return Config(profile=profile, **profiles.DEMONSTRATION | settings | embedded)
+
+    def demonstration(self) -> tuple[Run, Reader]:
+        """Notebook 00's run and reader. It is a `laptop` run even under `paper`, to be brief."""
+        seeds = self.parameters.seeds or [0]
+        return self.reader(self._demonstration(**self.parameters.settings, seed=seeds[0]))
+
     def probe(self, name: str, measure: Callable[[Reader], pd.DataFrame]) -> pd.DataFrame:
-        """Measure something on notebook 00's reader. If that reader is not at hand, give the
-        measurement that was saved with the figure `name`."""
-        config = self.config(profiles.DEMONSTRATION[self.profile], data="scimeta")
-        saved = [f / "figures" / f"{name}.csv" for f in (self.store.folder, self.store.shipped)]
-        saved = [path for path in saved if path.exists()]
-        if not saved and self.train == "never":
-            saved = [self.store.shipped.parent / "laptop" / "figures" / f"{name}.csv"]
-        if saved and (self.train == "never" or not weights.has(keys.key(config))):
-            log.info("Reusing a saved measurement. Run notebook 00 to make your own.")
-            return tables.read_csv(saved[0])
-        return measure(self.demonstration()[1])
+        """Measure something on notebook 00's default reader. If that reader is not at hand, give
+        the measurement that was saved with the figure `name`."""
+        config = self._demonstration()
+        at_hand = self.profile == "smoke" or weights.has(keys.key(config))
+        if at_hand and self.train != "never":
+            return measure(runs.with_weights(config, self.store.results)[1])
+        log.info("This is a saved measurement. Run notebook 00 first to make your own.")
+        own = self.store.folder / "figures" / f"{name}.csv"
+        ours = shipped("results") / "laptop" / "figures" / own.name
+        return tables.read_csv(own if own.exists() else ours)
 
     def table(self, name: str, table: pd.DataFrame, caption: str = "") -> tables.Shown:
         """Save a table as CSV, Markdown and LaTeX, and show it."""

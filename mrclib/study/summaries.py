@@ -50,17 +50,16 @@ def compare(
             line["split"] += f", {len(next(iter(runs.values())).answers):,} questions"
         others = grid.runs(data, line["against"])
         if shared := [seed for seed in runs if seed in others]:
-            gain = statistics.paired(
-                *([side[s].answers for s in shared] for side in (runs, others))
-            )
+            ours, theirs = ([side[seed].answers for seed in shared] for side in (runs, others))
+            gain = statistics.paired(ours, theirs)
             names = ("gain", "gain_low", "gain_high", "detectable", "paired_seeds")
             line |= dict(zip(names, gain, strict=True))
         lines.append(line)
     table = pd.DataFrame(lines)
     if paper is None or table.empty:
         return table
-    theirs = paper.set_index(["data", "row"])[["em", "f1"]].add_prefix("paper_")
-    return table.join(theirs, on=["data", "row"])
+    figures = paper.set_index(["data", "row"])[["em", "f1"]].add_prefix("paper_")
+    return table.join(figures, on=["data", "row"])
 
 
 def _split(cell: Cell) -> str:

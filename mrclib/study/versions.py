@@ -49,6 +49,10 @@ def components(config: Config) -> list[str]:
     return names
 
 
+def uses_own_parts(config: Config) -> bool:
+    return not set(components(config)) <= set(built_in())
+
+
 def versions(config: Config) -> dict[str, str]:
     seals = json.loads(SEALS.read_bytes())
     found = {}
