@@ -78,6 +78,7 @@ class Config(BaseModel):
     freeze_layers: int = Field(0, ge=0)
     crop: Annotated[Length | None, Blank] = None
     negatives: Share = 0.2
+    balance_yes_no: bool = False
     precision: Literal["auto", "fp32"] = "auto"
 
     # Adversarial training

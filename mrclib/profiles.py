@@ -32,27 +32,42 @@ SMOKE: Settings = {
     "round_epochs": 1,
 }
 
+# Chosen on slices of the training data. docs/settings.md gives the reasons.
 LAPTOP: Settings = {
     "split": "held",
     "sample": 1000,
-    "steps": 300,
-    "epochs": 4,
+    "steps": 320,
+    "epochs": 3,
     "batch_size": 12,
-    "learning_rate": 2e-4,
-    "new_layer_rate": 5.0,
-    "layer_decay": 0.9,
+    "learning_rate": 3.5e-4,
+    "new_layer_rate": 3.0,
+    "layer_decay": 0.8,
     "freeze_embeddings": True,
+    "freeze_layers": 3,
     "dropout": 0.0,
     "crop": 96,
+    "balance_yes_no": True,
     "window": 144,
     "overlap": 32,
-    "skip_below": 0.35,
+    "skip_below": 0.3,
+    "threshold": 0.7,
     "round_epochs": 1,
 }
 LAPTOP_DATA: dict[str, Settings] = {
-    "cail2019": {"pool": 1000},
-    "squad2": {"pool": 1000},
-    "scimeta": {"epochs": 3},
+    "cail2019": {"pool": 1000, "batch_size": 10, "crop": 112, "window": 160},
+    # From plain BERT, a few minutes do not get past the always-empty answer. This encoder has
+    # learnt spans from SQuAD 1.1's training articles, and has six layers.
+    "squad2": {
+        "encoder": "distilbert/distilbert-base-uncased-distilled-squad",
+        "pool": 1000,
+        "steps": 520,
+        "learning_rate": 2e-4,
+        "freeze_layers": 0,
+        "negatives": 0.1,
+        "window": 192,
+        "overlap": 48,
+        "null_bias": -0.5,
+    },
 }
 
 # Section 3.1.2 of the fusion paper, and Table 2 and section 4.1 of the PERT paper.
@@ -91,7 +106,7 @@ def recipe(profile: str, data: str) -> Settings:
     if profile == "smoke":
         return needs | SMOKE
     if profile == "laptop":
-        return LAPTOP | LAPTOP_DATA.get(data, {}) | needs
+        return LAPTOP | needs | LAPTOP_DATA.get(data, {})
     return needs | PAPER_DATA.get(data, FUSION_PAPER)
 
 

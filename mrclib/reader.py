@@ -22,7 +22,7 @@ from mrclib.progress import progress
 
 MAX_CHARACTERS = 1_000_000
 QUESTIONS_AT_ONCE = 128  # Only this many questions' scores are ever in memory.
-TOKENS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
+TOKENS_AT_ONCE = {"cpu": 4096, "mps": 8192, "cuda": 32768}
 
 
 @dataclass

@@ -15,7 +15,7 @@ from transformers import AttentionInterface, PreTrainedModel
 
 from mrclib.data.windows import Batch
 
-FAMILIES = ("bert", "roberta", "xlm-roberta", "albert", "electra")
+FAMILIES = ("bert", "roberta", "xlm-roberta", "albert", "electra", "distilbert")
 
 
 def enable(encoder: PreTrainedModel) -> bool:
