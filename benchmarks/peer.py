@@ -41,6 +41,8 @@ def load(encoder: str, setup: Setup, dropout: float = 0.1) -> tuple[Any, Any]:
         hidden_dropout_prob=dropout,
         attention_probs_dropout_prob=dropout,
     )
+    for block in model.bert.encoder.layer if setup.compiled else ():
+        block.compile(dynamic=True)  # The blocks share their code, so it is compiled once.
     return model, transformers.AutoTokenizer.from_pretrained(encoder, do_lower_case=True)
 
 
@@ -88,7 +90,6 @@ def trainer(model: Any, tokenizer: Any, setup: Setup, **arguments: Any) -> Train
         fp16=dtype == torch.float16,
         use_cpu=hardware.device().type == "cpu",
         optim="adamw_torch_fused",
-        torch_compile=setup.compiled,
         remove_unused_columns=False,
         save_strategy="no",
         logging_strategy="no",
@@ -130,8 +131,7 @@ def logits(model: Any, tokenizer: Any, setup: Setup, features: Features) -> list
 
 
 def for_inference(model: Any, setup: Setup) -> Any:
-    model = model.to(hardware.device(), hardware.dtype("auto" if setup.half else "fp32")).eval()
-    return torch.compile(model, dynamic=True) if setup.compiled else model
+    return model.to(hardware.device(), hardware.dtype("auto" if setup.half else "fp32")).eval()
 
 
 def windows(tokenizer: Any, examples: list[Example], length: int, stride: int) -> Features:

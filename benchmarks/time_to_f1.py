@@ -20,7 +20,7 @@ from mrclib.data import splits
 from mrclib.training import train
 
 WINDOW, STRIDE = 384, 128
-SETUP = Setup(attention="eager", batch=8, half=True)
+SETUP = Setup(attention="eager", batch=4, half=True)
 
 
 def ours(data: splits.Splits, steps: int) -> tuple[float, dict[str, str]]:
@@ -61,7 +61,7 @@ def main(
     target: float = 74.0,
     questions: Annotated[int, typer.Option(help="How many dev questions to score.")] = 500,
     our_steps: str = "40,80,160,320",
-    peer_steps: str = "80,160,320,640",
+    peer_steps: str = "160,320,640,1280",
 ) -> None:
     data = splits.split(Config(data="cmrc2018", sample=questions))
     sides: dict[str, tuple[Callable[..., tuple[float, dict[str, str]]], str]] = {

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from mrclib.errors import BadInput, MrcError
+from mrclib.paths import cache_folder, default_results
 from mrclib.registry import check_name
 
 app = typer.Typer(
@@ -73,6 +74,8 @@ def train(
     from mrclib.study.runs import with_weights
 
     check_target(out)
+    if (results or default_results()).resolve().is_relative_to(out.resolve()):
+        results = cache_folder() / "results"  # The reader's folder holds the reader alone.
     run, reader = with_weights(config, results)
     if hardware.processes().is_main_process:
         reader.save(out)

@@ -54,7 +54,7 @@ LAPTOP: Settings = {
     "round_epochs": 1,
 }
 LAPTOP_DATA: dict[str, Settings] = {
-    "cail2019": {"pool": 1000, "batch_size": 10, "crop": 112, "window": 160},
+    "cail2019": {"pool": 1000, "steps": 305, "batch_size": 10, "crop": 112, "window": 160},
     # From plain BERT, a few minutes do not get past the always-empty answer. This encoder has
     # learnt spans from SQuAD 1.1's training articles, and has six layers.
     "squad2": {

@@ -13,7 +13,7 @@ from mrclib.answer import TEXTS, Answer
 from mrclib.config import Config
 from mrclib.data.examples import Example, Kind
 from mrclib.data.tokens import Item, Vocabulary
-from mrclib.data.windows import Cutter, Window, promising
+from mrclib.data.windows import YES, Cutter, Window, promising
 from mrclib.decoding import Candidate, Evidence, Floats
 from mrclib.errors import BadInput
 from mrclib.models.encoder import load_pretrained
@@ -32,6 +32,8 @@ class Reader:
     config: Config
     #: The kinds of answer that it may give: those that it was trained on.
     kinds: frozenset[Kind]
+    #: How far "no" is favoured over "yes". Training sets it under `balance_yes_no`.
+    no_bias: float = 0.0
 
     def __post_init__(self) -> None:
         self.model.to(hardware.device()).eval()
@@ -47,11 +49,14 @@ class Reader:
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Reader":
         """Open a saved reader. It needs no network, and runs no pickled code."""
-        return cls(*saving.load(Path(folder)))
+        model, vocabulary, card = saving.load(Path(folder))
+        return cls(model, vocabulary, model.config, frozenset(card.kinds), card.no_bias)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write to a new or empty folder, or replace a reader saved there before."""
-        saving.save(Path(folder), self.model, self.vocabulary, self.config, self.kinds)
+        settings = self.config.model_dump(mode="json")
+        card = saving.Card(kinds=sorted(self.kinds), no_bias=self.no_bias, config=settings)
+        saving.save(Path(folder), self.model, self.vocabulary, card)
 
     def cutter(self, length: int) -> Cutter:
         markers = self.model.needs_markers and bool(self.kinds & {"yes", "no"})
@@ -105,7 +110,8 @@ class Reader:
                 chunk = examples[at : at + QUESTIONS_AT_ONCE]
                 items = self.vocabulary.encode(chunk)
                 for example, item, evidence in zip(chunk, items, self.read(items), strict=True):
-                    best = evidence.best(self.kinds, self.config, top_k)
+                    kinds = self.kinds if len(item.passage.ids) else ()
+                    best = evidence.best(kinds, self.config, top_k)
                     yield [_as_answer(candidate, example, item) for candidate in best]
                 bar.update(len(chunk))
 
@@ -117,6 +123,7 @@ class Reader:
             w for item in items for w in promising(cutter.slide(item), self.config.skip_below)
         ]
         for window, passage_start, scores in self.score(windows):
+            scores[YES:] += [[-self.no_bias / 4], [self.no_bias / 4]]  # Over two ends of each.
             evidence[id(window.item)].add(window, passage_start, scores)
         return [evidence[id(item)] for item in items]
 

@@ -16,7 +16,7 @@ from mrclib.errors import BadInput
 from mrclib.models.encoder import load_untrained
 from mrclib.models.model import EncoderModel
 
-FILES = {"reader.json", "config.json", "tokenizer.json", "model.safetensors"}
+FILES = ("reader.json", "config.json", "tokenizer.json", "model.safetensors")
 
 
 class Card(BaseModel):
@@ -24,6 +24,7 @@ class Card(BaseModel):
 
     format: Literal[1] = 1
     kinds: list[Kind]
+    no_bias: float = 0.0
     config: dict[str, Any]
 
 
@@ -36,16 +37,9 @@ def check_target(folder: Path) -> None:
         raise BadInput(f"{folder} holds other files. Save the reader to a new or empty folder.")
 
 
-def save(
-    folder: Path,
-    model: EncoderModel,
-    vocabulary: Vocabulary,
-    config: Config,
-    kinds: frozenset[Kind],
-) -> None:
+def save(folder: Path, model: EncoderModel, vocabulary: Vocabulary, card: Card) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    card = Card(kinds=sorted(kinds), config=config.model_dump(mode="json"))
     weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
     # All is written aside first, so that a full disk leaves an earlier reader as it was.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as name:
@@ -57,7 +51,7 @@ def save(
         shutil.copymode(aside / "reader.json", aside / "model.safetensors")
         # The weights go first and come back last: old and new files never load as a mixture.
         (folder / "model.safetensors").unlink(missing_ok=True)
-        for file in ("reader.json", "config.json", "tokenizer.json", "model.safetensors"):
+        for file in FILES:
             (aside / file).replace(folder / file)
 
 
@@ -65,7 +59,7 @@ def is_whole(folder: Path) -> bool:
     return all((folder / file).is_file() for file in FILES)
 
 
-def load(folder: Path) -> tuple[EncoderModel, Vocabulary, Config, frozenset[Kind]]:
+def load(folder: Path) -> tuple[EncoderModel, Vocabulary, Card]:
     if not is_whole(folder):
         missing = ", ".join(sorted(file for file in FILES if not (folder / file).is_file()))
         raise BadInput(f"{folder} is not a saved reader: it lacks {missing}.")
@@ -84,4 +78,4 @@ def load(folder: Path) -> tuple[EncoderModel, Vocabulary, Config, frozenset[Kind
         raise BadInput(
             f"The reader in {folder} is damaged, or is from a newer mrclib: {error}"
         ) from error
-    return model, vocabulary, config, frozenset(card.kinds)
+    return model, vocabulary, card

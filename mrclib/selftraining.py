@@ -63,7 +63,7 @@ def self_train(
     With a `work` folder, a killed run resumes within its round.
     """
     first = copy.deepcopy(reader.model.state_dict()) if config.restart else None
-    rounds = []
+    rounds, first_bias = [], reader.no_bias
     for number in range(1, config.rounds + 1):
         labelling = _label(reader, pool, work and work / f"round {number}.json")
         examples = pseudo_label(pool, labelling.answers, config.threshold)
@@ -75,6 +75,7 @@ def self_train(
             break
         if first:
             reader.model.load_state_dict(first)
+            reader.no_bias = first_bias
         if config.keep_labelled:
             examples += labelled
         seed = (config.seed + 1000 * number) % 2**32

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from mrclib import hardware, registry
 from mrclib.adversarial import Objective
+from mrclib.calibration import balance_yes_no
 from mrclib.checkpoint import Checkpoint, History
 from mrclib.config import Config
 from mrclib.data.examples import Example
@@ -136,4 +137,7 @@ def train(
                 history.scaler = learner.scaler.state_dict()
                 checkpoint.save(reader.model, None if last else learner.optimizer, history)
     reader.model.eval()
+    if config.balance_yes_no:
+        balance_yes_no(reader, examples)
+        history.seconds = time.perf_counter() - began
     return history

@@ -64,6 +64,11 @@ def test_a_mistake_gets_a_message_and_writes_nothing(mrc, line, message):
     assert [path.name for path in Path().iterdir()] == ["own.csv"]
 
 
+def test_a_reader_can_be_saved_where_results_would_go(mrc):
+    assert json.loads(mrc("train scimeta --out out --profile smoke"))["questions"] == 24
+    assert Path("out/reader.json").exists()
+
+
 def test_fetch_names_what_it_has(mrc):
     assert mrc("fetch --profile smoke") == "tiny\n"
 

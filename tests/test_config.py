@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -81,6 +83,11 @@ def test_the_paper_profile_has_the_papers_settings():
 def test_defaults_suit_a_user_s_data(context, answer, encoder, head):
     config = Config(data=pd.DataFrame([{"question": "?", "context": context, "answer": answer}]))
     assert (config.encoder, config.head, config.epochs) == (encoder, head, None)
+
+
+def test_the_docs_name_every_setting():
+    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert not [name for name in Config.model_fields if f"`{name}`" not in page]
 
 
 def test_a_built_in_name_cannot_be_taken():

@@ -30,7 +30,13 @@ COMMON = {
 }
 RUNS = {
     "span": {"head": "span", "layers": ["gru"], "skip_below": 0.5},
-    "fgm": {"head": "fusion", "layers": ["attention", "bigru"], "adversarial": "fgm", "crop": 64},
+    "fgm": {
+        "head": "fusion",
+        "layers": ["attention", "bigru"],
+        "adversarial": "fgm",
+        "balance_yes_no": True,
+        "crop": 64,
+    },
     "pgd": {"layers": ["bare_attention"], "adversarial": "pgd", "crop": 48, "layer_decay": 0.8},
     "self-training": {
         "data": "cmrc2018",

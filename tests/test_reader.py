@@ -18,14 +18,14 @@ def reader():
 
 
 def test_an_answer_is_a_slice_of_the_passage():
-    context = "🌧 站点在 北京，Ünï 𠮷 GPS\r\n记录。"
+    context = "🌧 站点在 北京，Ünï 𠮷 GPS\r\n记\ud83d录。"
     [answer] = tiny.oracle().predict([tiny.example(context, "北京，Ünï 𠮷 GPS")])
     assert answer.text == context[answer.start : answer.end] == "北京，Ünï 𠮷 GPS"
 
 
 @pytest.mark.parametrize("context", ["", " \n", "\u200b"])
-def test_an_empty_passage_has_no_answer(reader, context):
-    answer = reader.answer("什么？", context)
+def test_an_empty_passage_has_no_answer(context):
+    answer = tiny.reader(null_bias=-50).answer("什么？", context)
     assert (answer.text, answer.kind, answer.start) == ("", "none", None)
 
 

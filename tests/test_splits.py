@@ -90,6 +90,18 @@ def test_a_user_s_files_are_kept_apart(tmp_path):
     assert min(map(len, (data.train, data.pool, data.scored))) > 0
 
 
-def test_a_pool_that_takes_everything_is_an_error():
+def test_a_pool_takes_no_more_than_half():
+    data = split(tiny.config(pool=5000))
+    assert len(data.pool) == pytest.approx(len(data.train), abs=12)
+
+
+def test_a_file_without_labels_cannot_be_trained_on(tmp_path):
+    unlabelled = write(tmp_path / "pool.jsonl", split(tiny.config(pool=20)).pool)
     with pytest.raises(BadInput, match="no labelled question"):
-        split(tiny.config(pool=5000))
+        split(tiny.config(data=unlabelled))
+
+
+def test_a_file_s_repairs_are_reported_once(tmp_path, caplog):
+    shifted = write(tmp_path / "own.jsonl", [tiny.example("a b c", "b", start=0)])
+    split(tiny.config(data=shifted))
+    assert caplog.text.count("offset repaired") == 1

@@ -25,7 +25,7 @@ def test_a_grid_says_what_it_will_train_and_then_reuses_it(caplog):
     trained = grid()
     assert "Training 4 runs" in caplog.text
     assert [c.run.record for c in grid().cells] == [c.run.record for c in trained.cells]
-    assert "Reusing 4 stored runs" in caplog.text
+    assert "Reusing stored runs for 4 of 4" in caplog.text
     [again] = grid(train="all", rows="plain", seeds=0).cells
     assert again.run.record.finished > trained.cells[0].run.record.finished
 

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from mrclib import Answer, Reader, checkpoint, hardware, selftraining, training
 from mrclib.checkpoint import Checkpoint
+from mrclib.data import scimeta
 from mrclib.errors import Diverged
 from mrclib.selftraining import pseudo_label, self_train
 from mrclib.training import Learner, schedule, train
@@ -34,6 +35,18 @@ def test_a_reader_learns_all_four_kinds(settings):
     reader = Reader.untrained(tiny.config(steps=90, learning_rate=1e-2, **settings), FOUR_KINDS)
     train(reader, FOUR_KINDS)
     assert [answer.text for answer in reader.predict(FOUR_KINDS)] == ["三个", "YES", "NO", ""]
+
+
+def test_a_reader_that_leans_to_yes_is_made_to_say_no_as_often_as_its_data(tmp_path):
+    polar = [each for each in scimeta.examples("train") if each["kind"] in ("yes", "no")][:40]
+    reader = tiny.reader(null_bias=-50, window=512)
+    reader.kinds = frozenset(["yes", "no"])
+    reader.model.head.yes_no.bias.data[0] += 20
+    assert {answer.kind for answer in reader.predict(polar)} == {"yes"}
+    train(reader, polar, reader.config.but(steps=1, balance_yes_no=True))
+    reader.save(tmp_path / "reader")
+    said = [answer.kind for answer in Reader.load(tmp_path / "reader").predict(polar)]
+    assert said.count("no") == sum(each["kind"] == "no" for each in polar) > 0
 
 
 def test_the_schedule_rises_then_falls_and_wastes_no_step():

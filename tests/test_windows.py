@@ -152,13 +152,6 @@ def test_an_answer_that_is_not_in_the_passage_is_not_trained_as_no_answer(caplog
         sampler([absent])
 
 
-def test_yes_and_no_can_be_evened_out():
-    kinds = ["yes"] * 7 + ["no"] * 2 + ["none"] * 2
-    made = sampler([tiny.example("时间", kind=kind) for kind in kinds], balance_yes_no=True)
-    seen = [window.item.kind for step in range(2) for window in made[step]]
-    assert [seen.count(kind) for kind in ("yes", "no", "none")] == [7, 7, 2]
-
-
 def test_windows_are_skipped_only_when_the_question_points_elsewhere():
     context = "数" * 100 + "观测站的时间范围" + "据" * 100
     cutter = Cutter(tiny.vocabulary(), 48, 8)

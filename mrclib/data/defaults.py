@@ -1,6 +1,5 @@
 """Settings that suit a user's own file: its language, its kinds of answer and its size."""
 
-import functools
 import json
 import re
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import Any
 
 from mrclib import profiles
 from mrclib.data.examples import Example
-from mrclib.data.files import read
+from mrclib.data.files import read, read_once
 from mrclib.errors import BadInput
 from mrclib.paths import cache_folder, write_whole
 from mrclib.registry import check_name
@@ -44,12 +43,7 @@ def suited_to(data: str, profile: str) -> profiles.Settings:
         check_name("benchmark (or file)", data, profiles.DATA)
     if not path.is_file():
         raise BadInput(f"There is no file {data}.")
-    return dict(_suited_to(path.resolve(), path.stat().st_mtime_ns, profile))
-
-
-@functools.lru_cache
-def _suited_to(path: Path, changed: int, profile: str) -> profiles.Settings:
-    examples = read(path)
+    examples = read_once(data)
     labelled = [each["kind"] for each in examples if each["kind"]]
     head = "span" if set(labelled) <= {"span"} else "fusion"
     settings: profiles.Settings = {"encoder": _encoder(examples), "head": head}

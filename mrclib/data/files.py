@@ -1,5 +1,6 @@
 """Reads a file or an in-memory table into examples."""
 
+import functools
 import gzip
 import io
 import json
@@ -31,6 +32,19 @@ def read(source: Any) -> list[Example]:
     with naming(name):
         rows = _file_rows(Path(source)) if is_path else _memory_rows(source)
         return build(layouts.records(rows, name), name)
+
+
+def read_once(path: str | os.PathLike[str]) -> list[Example]:
+    """As `read`, but a file that has not changed is neither parsed nor reported on again."""
+    if not Path(path).is_file():
+        return read(path)  # This names the fault.
+    status = Path(path).stat()
+    return list(_remembered(os.fspath(path), status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@functools.lru_cache(maxsize=3)  # A run has at most a training, a dev and a pool file.
+def _remembered(path: str, *stamp: int) -> list[Example]:
+    return read(path)
 
 
 def read_domains(path: str | os.PathLike[str]) -> dict[str, str]:

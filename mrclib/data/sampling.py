@@ -1,6 +1,5 @@
 """Which windows each training step sees: a function of the seed and the step alone."""
 
-import itertools
 import logging
 import math
 from collections.abc import Sequence
@@ -14,21 +13,11 @@ from mrclib.errors import BadInput
 
 log = logging.getLogger(__name__)
 
-MOST_REPEATS = 3
-
 
 def count_steps(config: Config, size: int) -> int:
     """The number of steps over `size` training windows: `steps` or `epochs`, whichever is less."""
     by_epochs = config.epochs and math.ceil(config.epochs * size / config.batch_size)
     return int(min(limit for limit in (config.steps, by_epochs) if limit))
-
-
-def _repeats(items: Sequence[Item]) -> list[Item]:
-    """Copies of the rarer of yes and no, to even them out. Otherwise a short run learns only to
-    give the commoner one."""
-    rare, common = sorted(([i for i in items if i.kind == kind] for kind in ("yes", "no")), key=len)
-    count = min(len(common) - len(rare), MOST_REPEATS * len(rare))
-    return list(itertools.islice(itertools.cycle(rare), count))
 
 
 class Sampler:
@@ -46,8 +35,6 @@ class Sampler:
                 "to point at.",
                 len(items) - len(usable),
             )
-        if config.balance_yes_no:
-            usable += _repeats(usable)
         self.sources: Sequence[Item | Window] = (
             usable if config.crop else [window for item in usable for window in cutter.slide(item)]
         )

@@ -15,7 +15,7 @@ from mrclib.config import Config
 from mrclib.data import scimeta
 from mrclib.data.benchmarks import BENCHMARKS, locate
 from mrclib.data.examples import Example
-from mrclib.data.files import read
+from mrclib.data.files import read_once
 from mrclib.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -118,19 +118,19 @@ def _train_and_dev(config: Config) -> tuple[list[Example], list[Example]]:
             for part in ("train", "dev")
         )
     elif config.data not in BENCHMARKS:
-        groups = list(by_passage(read(config.data)).values())
+        groups = list(by_passage(read_once(config.data)).values())
         held = 0 if config.dev else int(HELD_OUT_SHARE * len(groups))
         train, dev = ([each for g in part for each in g] for part in (groups[held:], groups[:held]))
     elif parts(config) == ("dev", "dev"):
         path = locate(config.data, "dev")
         articles = sorted(json.loads(path.read_bytes())["data"], key=lambda a: digest(a["title"]))
         ids = {q["id"] for a in articles[::2] for p in a["paragraphs"] for q in p["qas"]}
-        everything = read(path)
+        everything = read_once(path)
         train = [each for each in everything if each["id"] in ids]
         dev = [each for each in everything if each["id"] not in ids]
     else:
-        train, dev = (read(locate(config.data, part)) for part in parts(config))
-    return train, read(config.dev) if config.dev else dev
+        train, dev = (read_once(locate(config.data, part)) for part in parts(config))
+    return train, read_once(config.dev) if config.dev else dev
 
 
 def split(config: Config) -> Splits:
@@ -142,16 +142,18 @@ def split(config: Config) -> Splits:
     if config.scored == "tuning":
         scored, train = set_aside(train, min(TUNING_QUESTIONS, len(train) // 5))
     if config.pool_file:
-        pool = without(read(config.pool_file), dev + scored, "the pool")
+        pool = without(read_once(config.pool_file), dev + scored, "the pool")
         # The labelled questions are worth more, so here it is the pool that gives way.
         pool = without(pool, train, "the pool")
     else:
-        pool, train = set_aside(train, config.pool)
+        if config.pool > len(train) // 2:
+            log.info("The pool is cut to half of the %d training questions.", len(train))
+        pool, train = set_aside(train, min(config.pool, len(train) // 2))
     labelled = [each for each in train if each["kind"]]
     if not labelled:
         raise BadInput(
             f"{config.data} leaves no labelled question to train on, once the scored passages "
-            f"and a pool of {config.pool} are set aside."
+            "and the pool are set aside."
         )
     if len(labelled) < len(train):
         log.info("Left out of training: %d questions with no label.", len(train) - len(labelled))

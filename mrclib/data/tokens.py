@@ -55,6 +55,8 @@ class Vocabulary:
         self.yes_no = [self.tokenize([word])[0].ids[0] for word in ("yes", "no")]
 
     def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        # Half of an emoji, as left by a careless cut, becomes one "?": the tokenizer refuses it.
+        texts = [text.encode("utf-8", "replace").decode() for text in texts]
         return [
             Tokens(np.array(each.ids, np.int32), np.array(each.offsets, np.int32).reshape(-1, 2))
             for at in range(0, len(texts), TEXTS_AT_ONCE)

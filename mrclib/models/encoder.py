@@ -34,9 +34,10 @@ class Encoder(nn.Module):
         longest = model.config.max_position_embeddings - fastpath.first_position(model)
         if max(config.window, config.crop or 0) > longest:
             raise BadInput(f"{config.encoder} reads {longest} tokens: lower `window` and `crop`.")
+        blocks = min(config.freeze_layers, model.config.num_hidden_layers - 1)  # Never all.
         for name, weight in model.named_parameters():
             depth = self.depth(name)
-            frozen = config.freeze_embeddings if depth == 0 else depth <= config.freeze_layers
+            frozen = config.freeze_embeddings if depth == 0 else depth <= blocks
             weight.requires_grad_(not frozen)
 
     def depth(self, name: str) -> int:

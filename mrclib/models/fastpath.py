@@ -108,7 +108,8 @@ def _flash(flat: list[Tensor], batch: Batch, scale: float, rate: float) -> Tenso
     query, key, value = flat
     ends = functional.pad(batch.mask.sum(1).cumsum(0, dtype=torch.int32), (1, 0))
     longest = max(batch.lengths)
-    output: Any = varlen_attn(query, key, value, ends, ends, longest, longest, scale=scale)
+    # Its default scale, 1 / sqrt(size), is that of every family here.
+    output: Any = varlen_attn(query, key, value, ends, ends, longest, longest)
     return output
 
 

@@ -68,7 +68,8 @@ class FusionHead(Head):
         super().__init__(width, config)
         self.span = blank_linear(width, 2)
         self.unanswerable = blank_linear(width, 1)
-        self.yes_no = blank_linear(width, 2)
+        # From zero, yes and no would get the same updates, and never learn to differ.
+        self.yes_no = nn.Linear(width, 2)
         self.pooling, self.window = config.pooling, config.window
 
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:

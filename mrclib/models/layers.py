@@ -50,6 +50,11 @@ class SelfAttention(BareAttention):
         return self.norm(hidden + self.dropout(super().forward(hidden, mask)))
 
 
+def recur(gru: nn.GRU, hidden: Tensor) -> Tensor:
+    # cuDNN gives no gradient in evaluation mode, and an attack on a trained reader needs one.
+    return gru.train(torch.is_grad_enabled())(hidden.float())[0]
+
+
 class GRU(nn.Module):
     """A left-to-right GRU (Eqs. 4 to 7). Padding comes last, so no real token sees it."""
 
@@ -58,7 +63,7 @@ class GRU(nn.Module):
         self.gru = nn.GRU(width, width, batch_first=True)
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
-        return self.gru(hidden.float())[0]
+        return recur(self.gru, hidden)
 
 
 class BiGRU(nn.Module):
@@ -73,7 +78,6 @@ class BiGRU(nn.Module):
         # Reversing only the real tokens keeps the padding last in both directions.
         position = torch.arange(mask.shape[1], device=mask.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - position, position)[..., None]
-        hidden = hidden.float()
-        left = self.forwards(hidden)[0]
-        right = self.backwards(hidden.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        left = recur(self.forwards, hidden)
+        right = recur(self.backwards, hidden.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
         return torch.cat([left, right], dim=-1)

@@ -28,7 +28,7 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise BadInput("The parameter `ray` needs Ray: pip install ray") from None
     if not ray.is_initialized():
-        ray.init(address, **({"include_dashboard": False} if address == "local" else {}))
+        ray.init(address, include_dashboard=False if address == "local" else None)
     return ray
 
 

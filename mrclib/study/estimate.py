@@ -7,8 +7,9 @@ import torch
 
 from mrclib import hardware
 from mrclib.config import Config
-from mrclib.data import splits
+from mrclib.data import scimeta, splits
 from mrclib.data.benchmarks import BENCHMARKS
+from mrclib.data.files import read_once
 from mrclib.data.sampling import count_steps
 from mrclib.profiles import TINY
 
@@ -45,9 +46,17 @@ def _sizes(config: Config) -> tuple[int, int, int, float]:
         train, dev = (QUESTIONS[config.data][part] for part in splits.parts(config))
         labelled = min(config.labelled or train, train - config.pool)
         return labelled, config.pool, min(config.sample or dev, dev), TOKENS[config.data]
-    data = splits.split(config)
-    size = sum(len(each["context"].encode()) for each in data.train) / len(data.train) / 3.5
-    return len(data.train), len(data.hidden), len(data.scored), size + 20
+    examples = scimeta.examples("train") if splits.is_embedded(config) else read_once(config.data)
+    count = len(examples)
+    pool = len(read_once(config.pool_file)) if config.pool_file else min(config.pool, count // 2)
+    scored = len(read_once(config.dev)) if config.dev else count // 8
+    size = sum(len(each["context"].encode()) for each in examples) / count / 3.5
+    return (
+        min(config.labelled or count, count),
+        pool,
+        min(config.sample or scored, scored),
+        size + 20,
+    )
 
 
 def seconds(config: Config, base_is_ready: bool = False) -> float:
@@ -58,7 +67,8 @@ def seconds(config: Config, base_is_ready: bool = False) -> float:
     length = min(config.crop or config.window, tokens)
     windows = 1 if config.crop else read / length
     # In forward passes. One that trains costs three, and one for a direction alone costs two.
-    passes = {"none": 3, "fgm": 6}.get(config.adversarial, 4 + 2 * config.attack_steps)
+    passes: float = {"none": 3, "fgm": 6}.get(config.adversarial, 4 + 2 * config.attack_steps)
+    passes -= 2 * min(1, config.freeze_layers / 12)
     seen = count_steps(config, max(1, round(labelled * windows))) * config.batch_size
     read *= 0.6 if config.skip_below else 1
     work = 0.0 if base_is_ready else seen * length * passes + scored * read

@@ -37,6 +37,8 @@ class Parameters(BaseModel):
         for name, value in given.items():
             known = check_name("parameter", name, [*own, *Config.model_fields])
             (values if known in own else settings)[name] = value
+        if settings.get("data", "") is None:  # A notebook's own choice of data stands.
+            del settings["data"]
         if "seed" in settings:
             values["seeds"] = settings.pop("seed")
         if values.get("results"):

@@ -1,32 +1,26 @@
 """What a notebook holds in its hand: parameters, stored runs, and a place for its output."""
 
 import logging
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mrclib import hardware, profiles
+from mrclib import profiles
 from mrclib.config import Config
 from mrclib.errors import MrcError, Unavailable
 from mrclib.paths import shipped
 from mrclib.reader import Reader
 from mrclib.registry import check_name
-from mrclib.study import cluster, estimate, figures, keys, runs, tables, weights
-from mrclib.study.driver import STARTED
+from mrclib.study import estimate, figures, keys, runs, tables, weights
 from mrclib.study.grid import Cell, Grid
 from mrclib.study.parameters import Parameters
+from mrclib.study.scheduler import Scheduler
 from mrclib.study.store import Run, Store
-from mrclib.study.versions import uses_own_parts
 
 log = logging.getLogger(__name__)
 
-AUTO_SECONDS = 15 * 60
-UNAVAILABLE = "not run: data or encoder unavailable"
 SEEDS = {"smoke": [0, 1], "laptop": [0, 1, 2], "paper": [0, 1, 2]}
 
 
@@ -37,12 +31,8 @@ class Study:
         given = Parameters.of_notebook(notebook) if notebook else Parameters.parse(parameters)
         self.parameters, self.profile = given, given.profile
         self.store = Store(given.profile, given.results)
-        on_gpu = given.profile == "paper" and hardware.device().type == "cuda"
-        self.train = given.train or ("missing" if on_gpu else "auto")
-        # All the notebooks of one `mrc study` share its start, and so its allowance of time.
-        self.shared = STARTED in os.environ
-        self.started = datetime.fromisoformat(os.environ[STARTED]) if self.shared else _now()
-        self.failures: list[str] = []
+        self.scheduler = Scheduler(given, self.store)
+        self.train, self.failures = self.scheduler.train, self.scheduler.failures
 
     def config(self, row: Mapping[str, Any] | None = None, **common: Any) -> Config:
         """The user's settings win over a grid's common ones, but not over what makes a row."""
@@ -51,11 +41,7 @@ class Study:
         return Config(profile=self.profile, **given)
 
     def grid(
-        self,
-        rows: Mapping[str, Mapping[str, Any]],
-        data: str | Sequence[str],
-        seeds: Sequence[int] | None = None,
-        **common: Any,
+        self, rows: Mapping[str, Mapping[str, Any]], data: str | Sequence[str], **common: Any
     ) -> Grid:
         """Find every row's runs, and train those that are missing if `train` allows."""
         wanted = [check_name("row", name, rows) for name in self.parameters.rows] or list(rows)
@@ -63,70 +49,11 @@ class Study:
         cells = []
         for name in names:
             for row in (each for each in rows if each in wanted):
-                for seed in dict.fromkeys(self.parameters.seeds or seeds or SEEDS[self.profile]):
+                for seed in dict.fromkeys(self.parameters.seeds or SEEDS[self.profile]):
                     config = self.config({**rows[row], "seed": seed}, data=name, **common)
                     cells.append(Cell(row, config, keys.key(config)))
-        for cell in cells:
-            found = self.store.find(cell.key)
-            if found and (self.train != "all" or found.record.finished >= self.started):
-                cell.run = found
-        # Seed by seed, so that a grid stopped half-way has every row.
-        missing = sorted((cell for cell in cells if not cell.run), key=lambda c: c.config.seed)
-        log.info("Reusing %d stored runs of this grid's %d.", len(cells) - len(missing), len(cells))
-        if missing and self._may_train(missing):
-            self._train(missing)
+        self.scheduler.fill(cells)
         return Grid(cells)
-
-    def _may_train(self, missing: list[Cell]) -> bool:
-        distinct = {cell.key: cell.config for cell in missing}
-        seconds = 0.0
-        for config in distinct.values():
-            base = keys.key(config.but(rounds=0)) if config.rounds else None
-            seconds += estimate.seconds(
-                config, bool(base and (base in distinct or weights.has(base)))
-            )
-        spent = (_now() - self.started).total_seconds() if self.shared else 0.0
-        fits = seconds <= AUTO_SECONDS - spent or self.profile == "smoke"
-        cost = f"{len(distinct)} runs, about {estimate.in_words(seconds)} on this machine"
-        if self.train in ("missing", "all") or (self.train == "auto" and fits):
-            log.info("Training %s.", cost)
-            return True
-        log.info(
-            'Not run: %s. To train them, set `train` to "missing" (`mrc study --train missing`). '
-            "`rows`, `seeds` and `data` narrow the grid.",
-            cost,
-        )
-        return False
-
-    def _train(self, missing: list[Cell]) -> None:
-        unavailable: set[tuple[str, str]] = set()
-        for number, (cell, obtain) in enumerate(self._jobs(missing), 1):
-            name = f"{cell.data}, {cell.row}, seed {cell.config.seed}"
-            needs = (cell.config.data, cell.config.encoder)
-            if needs in unavailable and not self.parameters.ray:
-                cell.status = UNAVAILABLE
-                continue
-            log.info("Run %d of %d: %s.", number, len(missing), name)
-            try:
-                cell.run = obtain()
-            except Exception as error:  # One run's failure must not cost the others their night.
-                log.warning("%s: %s", name, error, exc_info=not isinstance(error, MrcError))
-                cell.status = f"failed: {type(error).__name__}"
-                if isinstance(error, Unavailable):
-                    unavailable.add(needs)
-                    cell.status = UNAVAILABLE
-                if self.train != "auto" or cell.status != UNAVAILABLE:
-                    self.failures.append(f"{name}: {error}")
-
-    def _jobs(self, cells: list[Cell]) -> Iterator[tuple[Cell, Callable[[], Run]]]:
-        since = self.started if self.train == "all" else None
-        if address := self.parameters.ray:
-            # A worker knows nothing of a class that was registered in this notebook.
-            remote = [cell for cell in cells if not uses_own_parts(cell.config)]
-            yield from cluster.dispatch(address, remote, self.store, since)
-            cells = [cell for cell in cells if cell not in remote]
-        for cell in cells:
-            yield cell, partial(runs.run_since, cell.config, self.store.results, since)
 
     def reader(self, config: Config) -> tuple[Run, Reader]:
         """A run with its reader. Missing weights are trained, unless `train` is "never"."""
@@ -136,7 +63,7 @@ class Study:
             duration = estimate.in_words(estimate.seconds(config))
             log.info("Training and scoring take about %s on this machine.", duration)
         if self.train == "all":
-            runs.run_since(config, self.store.results, self.started)
+            runs.run_since(config, self.store.results, self.scheduler.since)
         return runs.with_weights(config, self.store.results)
 
     def _demonstration(self, **settings: Any) -> Config:
@@ -178,7 +105,3 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study(profile={self.profile!r}, train={self.train!r})"
-
-
-def _now() -> datetime:
-    return datetime.now(UTC)

@@ -14,6 +14,7 @@ from typing import Any
 
 from mrclib import registry
 from mrclib.config import Config
+from mrclib.profiles import DATA
 from mrclib.study.fingerprint import fingerprint
 
 SEALS = Path(__file__).with_name("versions.json")
@@ -22,11 +23,11 @@ CORE = {
     "splits": ["data.examples", "data.layouts", "data.splits"],
     "windows": ["data.tokens", "data.windows", "data.sampling"],
     "encoder": ["models.encoder", "models.fastpath", "models.model"],
-    "training": ["training", "adversarial:Objective"],
+    "training": ["training", "calibration", "adversarial:Objective"],
     "reading": ["reader", "decoding"],
     "metrics": ["metrics.answers"],
 }
-OPTIONAL = {"self-training": ["selftraining"], "spreadsheets": ["data.spreadsheets"]}
+OPTIONAL = {"self-training": ["selftraining"], "files": ["data.files", "data.spreadsheets"]}
 
 
 def code_of(component: str) -> list[Any]:
@@ -44,8 +45,8 @@ def components(config: Config) -> list[str]:
     names += [f"layer {name}" for name in config.layers]
     if config.rounds:
         names.append("self-training")
-    if any(Path(file).suffix for file in (config.data, config.dev, config.pool_file) if file):
-        names.append("spreadsheets")
+    if config.data not in DATA or config.dev or config.pool_file:
+        names.append("files")
     return names
 
 
