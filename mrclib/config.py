@@ -1,6 +1,7 @@
 """One frozen, validated description of a run."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -153,8 +154,8 @@ class Config(BaseModel):
 def _plain(name: str, value: Any) -> Any:
     """Check a setting's name, and turn a path, `Dataset` or `DataFrame` into a file's name."""
     choices = Config.model_fields[check_name("setting", name, Config.model_fields)].annotation
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and value.startswith("~")):
+        return str(Path(value).expanduser())
     if name in ("data", "dev", "pool_file") and not isinstance(value, str | int | float | None):
         from mrclib.data.defaults import as_file
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mrclib import Study
 from mrclib.data import benchmarks
 from mrclib.errors import BadInput, Diverged, MrcError
-from mrclib.study import estimate, figures, plots, runs, statistics, summaries, tables
+from mrclib.study import csvs, estimate, figures, plots, runs, statistics, summaries, tables
 
 ROWS = {"plain": {}, "with FGM": {"adversarial": "fgm"}}
 
@@ -117,9 +117,9 @@ def test_runs_on_different_questions_are_not_compared():
 @given(text=st.text("=+-@'a数,\" ", min_size=1, max_size=6))
 def test_a_csv_cell_is_never_a_formula_and_reads_back(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
-    tables.write_csv(path, pd.DataFrame({"text": [text, "word"], "number": [-1.5, 2]}))
+    csvs.write(path, pd.DataFrame({"text": [text, "word"], "number": [-1.5, 2]}))
     assert not pd.read_csv(path, encoding="utf-8-sig").text[0].startswith(tuple("=+-@"))
-    assert tables.read_csv(path).to_dict("list") == {"text": [text, "word"], "number": [-1.5, 2]}
+    assert csvs.read(path).to_dict("list") == {"text": [text, "word"], "number": [-1.5, 2]}
 
 
 def test_text_stays_text_in_markdown_and_latex():

@@ -12,7 +12,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from noto_cjk_sans_otc import FONT_PATH
 
-from mrclib.study.tables import write_csv
+from mrclib.study import csvs
 
 STYLE = Path(__file__).with_name("style.mplstyle")
 
@@ -43,7 +43,7 @@ class Shown:
 
 
 def save(stem: Path, plot: Callable[[pd.DataFrame], Figure], data: pd.DataFrame) -> Shown:
-    write_csv(Path(f"{stem}.csv"), data)
+    csvs.write(Path(f"{stem}.csv"), data)
     with plt.style.context(STYLE):
         figure = plot(data)
         figure.savefig(f"{stem}.png")

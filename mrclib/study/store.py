@@ -13,6 +13,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from mrclib.errors import BadInput
 from mrclib.paths import default_results, shipped
+from mrclib.study import csvs
 
 if TYPE_CHECKING:
     from mrclib.reader import Reader
@@ -70,8 +71,7 @@ class Run:
         if name not in self.record.tables:
             raise BadInput(f"This run has no table {name!r}, only {', '.join(self.record.tables)}.")
         try:
-            blank = {column: [""] for column in ("start", "end", "em", "f1")}
-            frame = pd.read_csv(path, dtype=COLUMN_TYPES, keep_default_na=False, na_values=blank)
+            frame = csvs.read(path, dtype=COLUMN_TYPES)
         except (ValueError, OSError) as error:
             raise _damaged(path) from error
         if len(frame) != self.record.tables[name]:
@@ -131,7 +131,7 @@ class Store:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         for name, frame in tables.items():
-            frame.to_csv(draft / f"{name}.csv", index=False, float_format="%.6g")
+            csvs.write(draft / f"{name}.csv", frame)
         (draft / "record.json").write_text(record.model_dump_json() + "\n", encoding="utf-8")
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists():

@@ -13,7 +13,7 @@ from mrclib.errors import MrcError, Unavailable
 from mrclib.paths import shipped
 from mrclib.reader import Reader
 from mrclib.registry import check_name
-from mrclib.study import estimate, figures, keys, runs, tables, weights
+from mrclib.study import csvs, estimate, figures, keys, runs, tables, weights
 from mrclib.study.grid import Cell, Grid
 from mrclib.study.parameters import Parameters
 from mrclib.study.scheduler import Scheduler
@@ -86,7 +86,7 @@ class Study:
         log.info("This is a saved measurement. Run notebook 00 first to make your own.")
         own = self.store.folder / "figures" / f"{name}.csv"
         ours = shipped("results") / "laptop" / "figures" / own.name
-        return tables.read_csv(own if own.exists() else ours)
+        return csvs.read(own if own.exists() else ours)
 
     def table(self, name: str, table: pd.DataFrame, caption: str = "") -> tables.Shown:
         """Save a table as CSV, Markdown and LaTeX, and show it."""

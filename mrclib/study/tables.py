@@ -10,32 +10,11 @@ from typing import Any
 import pandas as pd
 
 from mrclib.paths import write_whole
+from mrclib.study import csvs
 
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-FORMULA = r"'*[=+\-@\t\r]"
 LATEX = {"ε": r"$\varepsilon$", "±": r"$\pm$", "\\": r"\textbackslash{}"}
 LATEX |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}"}
 LATEX |= {each: f"${each}$" for each in "<>|"} | {each: f"\\{each}" for each in "&%$#_{}"}
-
-
-def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    changed = frame.copy()
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        changed[name] = frame[name].map(
-            lambda cell: change(cell) if isinstance(cell, str) else cell
-        )
-    return changed
-
-
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    safe = _map_text(frame, lambda text: re.sub(f"^(?={FORMULA})", "'", text))
-    # The byte-order mark is how Excel learns that this is UTF-8.
-    write_whole(path, "\ufeff" + safe.to_csv(index=False, float_format="%.5g", lineterminator="\n"))
-
-
-def read_csv(path: Path) -> pd.DataFrame:
-    frame = pd.read_csv(path, encoding="utf-8-sig", keep_default_na=False, na_values=[""])
-    return _map_text(frame, lambda text: re.sub(f"^'(?={FORMULA})", "", text))
 
 
 def _number(value: Any, style: str = ".1f") -> str:
@@ -108,7 +87,7 @@ class Shown:
         return table.style.hide(axis="index").to_latex(caption=caption, hrules=True)
 
     def save(self, stem: Path) -> None:
-        write_csv(Path(f"{stem}.csv"), self.frame)
+        csvs.write(Path(f"{stem}.csv"), self.frame)
         write_whole(Path(f"{stem}.md"), self.markdown())
         write_whole(Path(f"{stem}.tex"), self.latex())
 
