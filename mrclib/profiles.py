@@ -110,5 +110,6 @@ def recipe(profile: str, data: str) -> Settings:
     return needs | PAPER_DATA.get(data, FUSION_PAPER)
 
 
-# Notebook 00's reader has the parts of both papers.
-DEMONSTRATION: Settings = {"layers": ("attention", "bigru"), "head": "fusion"}
+# Notebook 00's reader has the parts of both papers. It is asked about passages of any length, and
+# a sum would make its leaning to yes or no grow with that length.
+DEMONSTRATION: Settings = {"layers": ("attention", "bigru"), "head": "fusion", "pooling": "mean"}

@@ -1,5 +1,6 @@
 """After `make study`: copy the executed notebooks, tables and figures into the repository."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -12,7 +13,7 @@ PROGRESS = re.compile(r"^\w+: \d+/\d+, .* left\n", re.MULTILINE)
 
 
 def tidy(notebook: nbformat.NotebookNode) -> None:
-    """Remove what belongs to one execution: papermill's notes, progress and live widgets."""
+    """Remove what belongs to one execution: papermill's notes, progress, paths and widgets."""
     notebook.metadata = {
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python"},
@@ -27,7 +28,7 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
         for each in shown:
             if "execution_count" in each:
                 each.execution_count = number
-        text = PROGRESS.sub("", "".join(streams))
+        text = PROGRESS.sub("", "".join(streams)).replace(f"{ROOT}{os.sep}", "")
         printed = [nbformat.v4.new_output("stream", text=text)] if text else []
         cell.outputs = [] if "interactive" in cell.metadata.get("tags", []) else printed + shown
 

@@ -15,7 +15,7 @@ from mrclib.registry import check_name
 
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 ENGLISH_WORDS = frozenset(["the", "of", "and", "to", "is", "was", "what", "which", "with", "for"])
-LEAST_STEPS = 60  # A few epochs over a small file are too few updates to learn from.
+LEAST_STEPS = 160  # A few epochs over a small file are too few updates to learn from.
 
 
 def _text(examples: Sequence[Example]) -> str:
@@ -47,6 +47,7 @@ def suited_to(data: str, profile: str) -> profiles.Settings:
     labelled = [each["kind"] for each in examples if each["kind"]]
     head = "span" if set(labelled) <= {"span"} else "fusion"
     settings: profiles.Settings = {"encoder": _encoder(examples), "head": head}
+    settings["pooling"] = "mean"  # With a sum, yes or no would depend on a passage's length.
     base = profiles.LAPTOP if profile == "laptop" else profiles.FUSION_PAPER
     if base["epochs"] * len(labelled) < LEAST_STEPS * base["batch_size"]:
         settings |= {"steps": LEAST_STEPS, "epochs": None}

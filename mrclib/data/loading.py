@@ -1,12 +1,13 @@
 """`mrclib.load`: any source of examples, as a `datasets.Dataset`."""
 
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mrclib.data import scimeta
 from mrclib.data.benchmarks import BENCHMARKS, locate
 from mrclib.data.examples import Example, to_dataset
-from mrclib.data.files import read
+from mrclib.data.files import read, read_once
 from mrclib.errors import BadInput
 from mrclib.registry import check_name
 
@@ -23,7 +24,7 @@ def examples(source: Any, part: str | None = None) -> list[Example]:
         return scimeta.examples(part and check_name("part", part, ("train", "dev")))
     if part:
         raise BadInput("Only a benchmark or the embedded set has parts.")
-    return read(source)
+    return read_once(source) if isinstance(source, str | PathLike) else read(source)
 
 
 def load(source: Any, part: str | None = None) -> "Dataset":

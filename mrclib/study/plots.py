@@ -15,6 +15,8 @@ from matplotlib.figure import Figure
 
 from mrclib.study.figures import text_style
 
+ABOVE: dict[str, Any] = {"ncols": 4, "loc": "lower left", "bbox_to_anchor": (0, 1)}
+
 
 def plot(
     needs: str, size: tuple[float, float] | None = None
@@ -104,7 +106,13 @@ def loss_along(data: pd.DataFrame, ax: Axes) -> None:
     for (name, line), marker in zip(data.groupby("direction", sort=False), "os^Dv", strict=False):
         ax.plot(line.epsilon, line.loss, marker=marker, label=name)
     ax.set(xlabel="size of the perturbation, ε", ylabel="loss on the example", ylim=(0, None))
-    _legend(ax)
+    _legend(ax, **ABOVE)
+
+
+def _interval(rows: pd.DataFrame) -> str:
+    single = rows.paired_seeds == 1
+    note = " (one seed)" if single.all() else " (some on one seed)" if single.any() else ""
+    return f"95% interval{note}"
 
 
 def _errors(rows: pd.DataFrame) -> list[pd.Series]:
@@ -116,7 +124,7 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
     """A table from `summaries.compare`: each row's gain with its interval, and the paper's gain."""
     rows = data[data.gain.notna()]
     place = np.arange(len(rows))
-    ax.errorbar(rows.gain, place, xerr=_errors(rows), fmt="o", label="ours, 95% interval")
+    ax.errorbar(rows.gain, place, xerr=_errors(rows), fmt="o", label=f"ours, {_interval(rows)}")
     if "paper_f1" in data:
         theirs = data.set_index(["data", "row"]).paper_f1
         before = theirs.reindex(list(zip(rows.data, rows.against, strict=True))).to_numpy()
@@ -126,7 +134,7 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
     ax.set_yticks(place, list(names), **text_style())
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set(xlabel="gain in F1", ylim=(len(rows) - 0.5, -0.5))
-    ax.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    ax.legend(**ABOVE)
 
 
 @plot("gain")
@@ -139,11 +147,12 @@ def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
         apart = line.epsilon.astype(float) * 1.05**i  # So that the intervals do not overlap.
         ax.errorbar(apart, line.gain, _errors(line), marker="os^D"[i % 4], label=", ".join(name))
     radii = sorted(data.row.str.extract(r"epsilon=(.+)")[0].dropna().astype(float).unique())
-    ax.set(xscale="log", xlabel="ε", ylabel="gain in F1, 95% interval")
+    ax.set(xscale="log", xlabel="ε", ylabel=f"gain in F1\n{_interval(rows)}")
     ax.set_xticks(radii, [f"{radius:g}" for radius in radii])
+    ax.set_xlim(radii[0] / 1.2, radii[-1] * 1.3)
     ax.minorticks_off()
     ax.axhline(0, color="grey", linewidth=0.8)
-    _legend(ax)
+    _legend(ax, **ABOVE)
 
 
 @plot("em", (5, 3.8))

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import softmax
 
 from mrclib import hardware
 from mrclib.adversarial import FGM, PGD, Perturber
 from mrclib.data.examples import Example
-from mrclib.data.windows import NO, NONE, YES, Batch, Cutter, label
+from mrclib.data.windows import NONE, Batch, Cutter, label
 from mrclib.errors import BadInput
 from mrclib.models.layers import BareAttention
 from mrclib.reader import Reader
@@ -42,13 +43,12 @@ def windows(reader: Reader, example: Example, length: int, overlap: int) -> pd.D
     return pd.DataFrame(lines, columns=["name", "begin", "end", "label"])
 
 
-@torch.no_grad()
 def fused_vector(reader: Reader, example: Example) -> pd.DataFrame:
     """The start and end probability of every candidate."""
     batch, tokens = _one_window(reader, example)
-    places = [NONE, *batch.passage[0].nonzero()[:, 0].tolist(), YES, NO]
-    start, end = reader.model.scores(batch)[0].softmax(0)[places].T.tolist()
-    names = ["none", *(tokens[i] for i in places[1:YES]), "yes", "no"]
+    [evidence] = reader.read(reader.vocabulary.encode([example]))
+    start, end = softmax(evidence.margins, axis=0).T
+    names = ["none", *(tokens[i] for i in batch.passage[0].nonzero()[:, 0].tolist()), "yes", "no"]
     return pd.DataFrame({"candidate": names, "start": start, "end": end})
 
 
