@@ -7,6 +7,7 @@ from typing import Any
 
 import transformers
 from torch import Tensor, nn
+from transformers.initialization import no_init_weights
 
 from mrclib.config import Config
 from mrclib.data import scimeta
@@ -90,7 +91,7 @@ def load_pretrained(config: Config) -> tuple[Encoder, Vocabulary]:
 def load_untrained(folder: Path, config: Config) -> Encoder:
     """The architecture saved in `folder`, waiting for its weights."""
     shape = transformers.AutoConfig.from_pretrained(folder)
-    with transformers.initialization.no_init_weights():
+    with no_init_weights():
         return Encoder(transformers.AutoModel.from_config(shape, dtype="float32"), config)
 
 
