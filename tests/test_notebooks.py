@@ -53,4 +53,4 @@ def test_a_shipped_notebook_is_executed_and_clean(path):
     assert all(cell.execution_count for cell in cells)
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in cells) == 1
     printed = "".join(output.get("text", "") for cell in cells for output in cell.outputs)
-    assert not re.search(r"Warning|Traceback|/\w+/\w+/| left", printed)
+    assert not re.search(r"Warning|Traceback|(?<!\w)/\w+/| left", printed)
