@@ -1,4 +1,5 @@
 import errno
+import importlib
 import json
 import linecache
 from pathlib import Path
@@ -165,6 +166,23 @@ def test_a_method_from_a_cell_retrains_when_edited_and_only_then(trainings, monk
         run_cell(CELL.replace(old, new), f"<cell {number}>")
         mrclib.run(tiny.config(adversarial="mine"))
         assert len(trainings) == count, new
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_user_s_module_counts_and_an_installed_one_does_not(tmp_path, monkeypatch, installed):
+    name = f"helper_{installed}"
+    (tmp_path / f"{name}.py").write_text("SCALE = 1", encoding="utf-8")
+    if installed:
+        (tmp_path / f"{name}-1.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    helper = importlib.import_module(name)
+
+    def method():
+        return helper.SCALE
+
+    before = fingerprint.fingerprint(method)
+    helper.SCALE = 2
+    assert (fingerprint.fingerprint(method) == before) == installed
 
 
 def test_the_library_s_code_is_the_code_that_its_versions_name():

@@ -8,14 +8,13 @@ import functools
 import hashlib
 import inspect
 import sys
-import sysconfig
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 _UNREAD = {"annotation", "returns", "type_comment", "type_params", "kind"}
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 def fingerprint(*roots: Any) -> str:
@@ -32,11 +31,7 @@ class _Walk:
 
     def follows(self, module: str) -> bool:
         """Code in the roots' own modules counts, and so does any that is the user's."""
-        if module in self.homes:
-            return True
-        if module.partition(".")[0] in {"mrclib", *sys.stdlib_module_names} - {"__main__"}:
-            return False
-        return not (getattr(sys.modules.get(module), "__file__", None) or "").startswith(_INSTALLED)
+        return module in self.homes or not _is_library(module.partition(".")[0])
 
     def describe(self, value: Any) -> Iterator[str]:
         for wrapper in ("__func__", "fget", "__wrapped__"):  # Methods, properties and decorators.
@@ -56,6 +51,18 @@ class _Walk:
                 yield from self.describe(_parts(value))
         elif hasattr(type(value), "tolist"):
             yield repr(value.tolist())
+
+
+@functools.cache
+def _is_library(package: str) -> bool:
+    """Ours, Python's, or one that pip put beside its records, in whichever folder."""
+    if package == "__main__":
+        return False
+    if package in ("mrclib", *sys.stdlib_module_names):
+        return True
+    module = sys.modules.get(package)
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
+    return any(any(Path(place).parent.glob("*.dist-info")) for place in places if place)
 
 
 def _parts(code: ModuleType | type | FunctionType) -> list[Any]:
