@@ -36,7 +36,7 @@ def run(config: Config, results: Folder = None, *, retrain: bool = False) -> Run
 
 def run_since(config: Config, results: Folder, since: datetime | None) -> Run:
     """As `run`, but a run that finished before `since` is trained again."""
-    return _obtain(config, results, lambda found: not since or found.record.finished >= since)
+    return _obtain(config, results, lambda found: found.finished_since(since))
 
 
 def with_weights(config: Config, results: Folder = None) -> tuple[Run, Reader]:

@@ -37,7 +37,7 @@ class Scheduler:
     def fill(self, cells: list[Cell]) -> None:
         for cell in cells:
             found = self.store.find(cell.key)
-            if found and (not self.since or found.record.finished >= self.since):
+            if found and found.finished_since(self.since):
                 cell.run = found
         # Seed by seed, so that a grid stopped half-way has every row.
         missing = sorted((cell for cell in cells if not cell.run), key=lambda c: c.config.seed)

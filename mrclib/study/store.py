@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -65,6 +66,10 @@ class Run:
     def answers(self) -> pd.DataFrame:
         """One row for each scored question."""
         return self.table("answers")
+
+    def finished_since(self, moment: datetime | None) -> bool:
+        """Whether it is recent enough to reuse. With no `moment`, any run is."""
+        return not moment or self.record.finished >= moment
 
     def table(self, name: str) -> pd.DataFrame:
         path = self.folder / f"{name}.csv"
