@@ -26,6 +26,7 @@ class Setup:
     batch: int = 8
     half: bool = False
     compiled: bool = False
+    workers: int = 0
 
 
 def now() -> float:
@@ -90,6 +91,8 @@ def trainer(model: Any, tokenizer: Any, setup: Setup, **arguments: Any) -> Train
         fp16=dtype == torch.float16,
         use_cpu=hardware.device().type == "cpu",
         optim="adamw_torch_fused",
+        dataloader_num_workers=setup.workers,
+        logging_nan_inf_filter=not setup.half,  # It makes every step wait for the card.
         remove_unused_columns=False,
         save_strategy="no",
         logging_strategy="no",

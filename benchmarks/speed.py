@@ -17,6 +17,7 @@ from mrclib import Config, Reader, hardware, metrics, profiles
 from mrclib.data import loading, splits
 from mrclib.data.examples import Example
 from mrclib.data.windows import Window
+from mrclib.models import fastpath
 from mrclib.study.estimate import BASE_WEIGHTS, matmul_rate
 from mrclib.training import Learner
 
@@ -48,19 +49,19 @@ def race(jobs: dict[str, Job], rounds: int) -> dict[str, float]:
     return {name: min(lap[name] for lap in laps) for name in jobs}
 
 
-def tune(make: Callable[[Setup], Job], sizes: list[int], compiled: bool) -> tuple[Setup, Job]:
-    """Change one choice at a time, and keep each change that makes the peer faster."""
-    changes: list[dict[str, Any]] = [{}, {"attention": "eager"}, *({"batch": n} for n in sizes)]
-    best, fastest = Setup(half=True, batch=BATCH), float("inf")
-    for change in changes + [{"compiled": True}] * compiled:
+def tune(make: Callable[[Setup], Job], changes: list[dict[str, Any]]) -> tuple[Setup, Job]:
+    """Change one choice at a time, and keep each change that wins a race with the best so far."""
+    best = Setup(half=True, batch=BATCH)
+    kept = make(best)
+    for change in changes:
         setup = replace(best, **change)
         job = make(setup)
-        if setup.compiled or not change:
-            job()  # Compiling, and warming the allocator, are not counted.
-        seconds = job()
-        say(f"  {setup}: {seconds:.2f} s")
-        if seconds < fastest:
-            best, fastest, kept = setup, seconds, job
+        if setup.compiled:
+            job()  # Compiling is not counted, on either side.
+        seconds = race({"best": kept, "new": job}, 2)
+        say(f"  {change}: {seconds['new']:.2f} s against {seconds['best']:.2f} s")
+        if seconds["new"] < seconds["best"]:
+            best, kept = setup, job
     return best, kept
 
 
@@ -90,7 +91,15 @@ class Work:
         reader = Reader.untrained(config, self.examples)
         learner = Learner(reader.model.train(), self.cutter, config)
         torch.nn.init.normal_(reader.model.head.span.weight, std=0.02)
-        return timed(lambda: [learner.step(batch, 0.1) for batch in self.batches])
+
+        def steps() -> None:
+            with fastpath.compiled(reader.model, config.steps * BATCH * config.window):
+                for batch in self.batches:
+                    learner.step(batch, 0.1)
+
+        if not ON_CPU:
+            steps()
+        return timed(steps)
 
     def peer_trainer(self, setup: Setup) -> peer.Trainer:
         return peer.trainer(
@@ -157,10 +166,12 @@ def main(
 ) -> None:
     work, limit = Work(), matmul_rate() / (6 * BASE_WEIGHTS)
     say("Tuning the peer's training")
-    training, job = tune(work.peer_training, [BATCH // 2, BATCH // 4], compile)
+    changes: list[dict[str, Any]] = [{"attention": "eager"}]
+    changes += [{"batch": BATCH // part} for part in ((2, 4) if ON_CPU else (2,))]
+    changes += [{"compiled": True}] * compile
+    training, job = tune(work.peer_training, changes + [{"workers": 2}] * (not ON_CPU))
     tuned: Any = job
     ours = work.our_training()
-    ours()
     times = {"train": race({"ours": ours, "tuned": tuned}, rounds)}
     for name, steps in (("fgm", 1), ("pgd", FULL.attack_steps)):
         say(f"Timing {name}")
@@ -169,7 +180,7 @@ def main(
     times["train"]["default"] = work.peer_training(Setup())()
 
     say("Tuning the peer's prediction")
-    prediction, job = tune(work.peer_prediction, [BATCH // 2, BATCH // 4], compile)
+    prediction, job = tune(work.peer_prediction, changes + [{"batch": 128}] * (not ON_CPU))
     times["predict"] = race({"ours": work.our_prediction(), "tuned": job}, rounds + 1)
     times["predict"]["default"] = work.peer_prediction(Setup())()
     say("Answering")

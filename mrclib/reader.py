@@ -134,10 +134,12 @@ class Reader:
         cutter, device = self.cutter(self.config.window), hardware.device()
         ordered = sorted(windows, key=lambda each: len(each.question) + each.end - each.begin)
         size = max(1, TOKENS_AT_ONCE.get(device.type, 8192) // cutter.length)
-        for at in range(0, len(ordered), size):
-            batch = cutter.batch(ordered[at : at + size])
-            scores = self.model.scores(batch.to(device)).float().cpu().numpy()
-            yield from zip(ordered[at : at + size], batch.passage_starts, scores, strict=True)
+        groups = [ordered[at : at + size] for at in range(0, len(ordered), size)]
+        batches = (cutter.batch(group).to(device) for group in groups)
+        # No score is fetched until the last batch is under way, so a card is never left waiting.
+        found = [(batch.passage_starts, self.model.scores(batch)) for batch in batches]
+        for group, (starts, scores) in zip(groups, found, strict=True):
+            yield from zip(group, starts, scores.float().cpu().numpy(), strict=True)
 
 
 def _as_list(texts: str | Iterable[str], count: int) -> list[str]:

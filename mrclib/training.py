@@ -18,6 +18,7 @@ from mrclib.data.examples import Example
 from mrclib.data.sampling import Sampler
 from mrclib.data.windows import Batch, Cutter, Window
 from mrclib.errors import Diverged
+from mrclib.models import fastpath
 from mrclib.models.model import Model
 from mrclib.progress import progress
 from mrclib.reader import Reader
@@ -119,23 +120,25 @@ def train(
     pending: list[Tensor] = []
 
     reader.model.train()
-    for step in progress(range(done, steps), initial=done, total=steps, desc="Training"):
-        # Dropout is seeded by the step, so a resumed run needs no random state.
-        torch.manual_seed(int(np.random.default_rng([config.seed, 2, step, rank]).integers(2**62)))
-        pending.append(learner.step(sampler[step], schedule(step, steps, config.warmup)))
-        last = step + 1 == steps
-        if len(pending) == look_every or last:
-            history.losses += torch.stack(pending).tolist()
-            pending.clear()
-            history.seconds, history.tokens = time.perf_counter() - began, learner.tokens
-            if not np.isfinite(history.losses[-look_every:]).all():
-                raise Diverged(
-                    f"Training diverged by step {step + 1}: the loss or its gradient is not "
-                    "finite. Lower `learning_rate`, or set `precision` to fp32."
-                )
-            if checkpoint and rank == 0 and (last or checkpoint.due()):
-                history.scaler = learner.scaler.state_dict()
-                checkpoint.save(reader.model, None if last else learner.optimizer, history)
+    with fastpath.compiled(reader.model, (steps - done) * config.batch_size * cutter.length):
+        for step in progress(range(done, steps), initial=done, total=steps, desc="Training"):
+            # Dropout is seeded by the step, so a resumed run needs no random state.
+            seeds = np.random.default_rng([config.seed, 2, step, rank])
+            torch.manual_seed(int(seeds.integers(2**62)))
+            pending.append(learner.step(sampler[step], schedule(step, steps, config.warmup)))
+            last = step + 1 == steps
+            if len(pending) == look_every or last:
+                history.losses += torch.stack(pending).tolist()
+                pending.clear()
+                history.seconds, history.tokens = time.perf_counter() - began, learner.tokens
+                if not np.isfinite(history.losses[-look_every:]).all():
+                    raise Diverged(
+                        f"Training diverged by step {step + 1}: the loss or its gradient is not "
+                        "finite. Lower `learning_rate`, or set `precision` to fp32."
+                    )
+                if checkpoint and rank == 0 and (last or checkpoint.due()):
+                    history.scaler = learner.scaler.state_dict()
+                    checkpoint.save(reader.model, None if last else learner.optimizer, history)
     reader.model.eval()
     if config.balance_yes_no:
         balance_yes_no(reader, examples)

@@ -63,8 +63,30 @@ def test_flash_attention_agrees_with_the_padded_kernel():
     flat, batch = attention_inputs("cuda", torch.float16)
     if not fastpath._has_flash(flat[0]):
         pytest.skip("this card is older than Ampere")
-    found, expected = (f(flat, batch, 0.25, 0.0) for f in (fastpath._flash, fastpath._padded))
+    flat = [each.requires_grad_() for each in flat]
+    found, expected = (f(flat, batch, 0.3, 0.0) for f in (fastpath._flash, fastpath._padded))
     assert_close(found, expected, atol=1e-2, rtol=0)
+    direction = torch.randn_like(found)
+    gradients = (torch.autograd.grad(each, flat, direction) for each in (found, expected))
+    assert_close(*gradients, atol=2e-2, rtol=0)
+    # Where every value is one, the output is the weight that dropout left, scaled up.
+    kept = fastpath._flash([*flat[:2], torch.ones_like(flat[2])], batch, 0.3, 0.5).float()
+    assert kept.mean().item() == pytest.approx(1, abs=0.05) and kept.std() > 0.05
+
+
+@cuda
+def test_compiled_blocks_give_the_same_gradients_and_leave_no_trace():
+    reader = tiny.reader(precision="auto")
+    gradients = []
+    for tokens in (0, fastpath.TOKENS_WORTH_COMPILING):
+        reader.model.zero_grad()
+        with fastpath.compiled(reader.model, tokens):
+            for count in (3, 4):
+                reader.model.loss(tiny.batch(reader, count)).backward()
+        gradients.append(tiny.gradients(reader.model))
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"]
+    assert (gradients[0] - gradients[1]).norm() < 0.05 * gradients[0].norm()
+    assert not any("forward" in vars(module) for module in reader.model.modules())
 
 
 def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():

@@ -35,6 +35,7 @@ class Batch:
     passage: Tensor  # [windows, tokens], true on the passage's tokens
     labels: Tensor  # [windows, 2]: the gold start and end among tokens + 2 candidates
     real: Tensor  # [real tokens]: where `mask` is true, once flattened
+    bounds: Tensor  # [windows + 1]: where each window begins and ends among the real tokens
     lengths: list[int]
     passage_starts: list[int]
     markers: int | None  # where the words "yes" and "no" stand in the input, if they do
@@ -103,6 +104,7 @@ class Cutter:
             ),
             labels=torch.tensor(labels) % (max(lengths) + 2),
             real=torch.from_numpy(np.flatnonzero(mask)),
+            bounds=torch.from_numpy(np.cumsum([0, *lengths], dtype=np.int32)),
             lengths=lengths,
             passage_starts=starts,
             markers=len(words.opening) if self.markers else None,

@@ -30,14 +30,17 @@ TOKENS = {"cmrc2018": 490, "drcd": 440, "cail2019": 540, "squad2": 175}
 def matmul_rate(precision: str = "auto") -> float:
     """Operations a second in the product that an encoder spends most of its time on."""
     device, dtype = hardware.device(), hardware.dtype(precision)
-    rows = 2048 if device.type == "cpu" else 65536
-    left, right = (torch.ones(n, 768, dtype=dtype, device=device) for n in (rows, 3072))
+    rows, repeats = (2048, 1) if device.type == "cpu" else (16384, 50)
+    seeded = torch.Generator().manual_seed(0)
+    left, right = (torch.randn(n, 768, generator=seeded).to(device, dtype) for n in (rows, 3072))
     timings = []
     for _ in range(12):
         began = time.perf_counter()
-        (left @ right.T)[0, 0].item()
+        for _ in range(repeats):
+            product = left @ right.T
+        product[0, 0].item()
         timings.append(time.perf_counter() - began)
-    return 2 * rows * 768 * 3072 / min(timings)
+    return 2 * repeats * rows * 768 * 3072 / min(timings)
 
 
 def _sizes(config: Config) -> tuple[int, int, int, float]:
