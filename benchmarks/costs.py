@@ -7,7 +7,7 @@ from typing import Annotated
 
 import torch
 import typer
-from speed import Job, Work, race, timed
+from speed import FULL, Job, Work, race, timed
 from tabulate import tabulate
 
 import mrclib
@@ -55,6 +55,27 @@ def layers() -> None:
     seconds = race({name: stepper(Config(layers=name)) for name in names}, rounds=6)
     lines = [(name, each, each / seconds["none"]) for name, each in seconds.items()]
     print(tabulate(lines, ["layers", "seconds", "ratio"], "github", floatfmt=".2f"))
+
+
+@app.command()
+def paper() -> None:
+    """The minutes and memory of a `paper` run on CMRC, from a few of its steps. Needs a card."""
+    work, both, lines = Work(24), "attention,bigru", []
+    for added, method in (("", "none"), (both, "none"), (both, "fgm"), (both, "pgd")):
+        config = FULL.but(layers=added, adversarial=method)
+        reader = Reader.untrained(config, work.examples)
+        sampler = Sampler(reader.vocabulary.encode(work.examples[:500]), work.cutter, config)
+        learner = Learner(reader.model.train(), work.cutter, config, sampler.steps)
+        job = timed(lambda: [learner.step(sampler[i], 0.1) for i in range(5)])  # noqa: B023
+        job(), job()
+        minutes = race({"step": job}, rounds=2)["step"] / 5 * sampler.steps / 60
+        lines.append((added, method, minutes, torch.cuda.max_memory_reserved() / 1e9))
+        reader = learner = job = None
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+    print(
+        tabulate(lines, ["layers", "adversarial", "minutes a run", "GB"], "github", floatfmt=".1f")
+    )
 
 
 @app.command()

@@ -102,6 +102,7 @@ class Config(BaseModel):
     length_penalty: float = Field(0.01, ge=0)
     null_bias: float = 0.0
     confidence: Literal["probability", "sum"] = "probability"
+    stress: int = Field(0, ge=0)
 
     def __init__(self, **given: Any) -> None:
         given = {name: _plain(name, value) for name, value in given.items()}

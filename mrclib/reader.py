@@ -17,7 +17,7 @@ from mrclib.data.windows import YES, Cutter, Window, promising
 from mrclib.decoding import Candidate, Evidence, Floats
 from mrclib.errors import BadInput
 from mrclib.models.encoder import load_pretrained
-from mrclib.models.model import EncoderModel
+from mrclib.models.model import EncoderModel, Model
 from mrclib.progress import progress
 
 MAX_CHARACTERS = 1_000_000
@@ -27,7 +27,7 @@ TOKENS_AT_ONCE = {"cpu": 4096, "mps": 8192, "cuda": 32768}
 
 @dataclass
 class Reader:
-    model: EncoderModel
+    model: Model
     vocabulary: Vocabulary
     config: Config
     #: The kinds of answer that it may give: those that it was trained on.

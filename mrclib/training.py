@@ -10,7 +10,7 @@ from accelerate.utils import reduce
 from torch import Tensor
 
 from mrclib import hardware, registry
-from mrclib.adversarial import Objective
+from mrclib.adversarial import Objective, Perturber
 from mrclib.calibration import balance_yes_no
 from mrclib.checkpoint import Checkpoint, History
 from mrclib.config import Config
@@ -18,7 +18,7 @@ from mrclib.data.examples import Example
 from mrclib.data.sampling import Sampler
 from mrclib.data.windows import Batch, Cutter, Window
 from mrclib.errors import Diverged
-from mrclib.models import fastpath
+from mrclib.models import replay
 from mrclib.models.model import Model
 from mrclib.progress import progress
 from mrclib.reader import Reader
@@ -52,17 +52,29 @@ def objective(model: Model, batch: Batch) -> Objective:
     )
 
 
+def backward(
+    model: Model, perturber: Perturber, scaler: torch.amp.GradScaler, batch: Batch, share: float
+) -> Tensor:
+    """Add one micro-batch's share to the weights' gradients, and return its loss."""
+    target = objective(model, batch)
+    target.scale = lambda loss: scaler.scale(share * loss)
+    return perturber.train(target)
+
+
 class Learner:
     """A model with its optimizer and perturber: everything that one step needs."""
 
-    def __init__(self, model: Model, cutter: Cutter, config: Config) -> None:
+    def __init__(self, model: Model, cutter: Cutter, config: Config, steps: int = 0) -> None:
         self.model, self.cutter, self.config = model, cutter, config
         self.processes = hardware.processes()
-        self.perturber = registry.lookup("perturber", config.adversarial)(config)
         self.optimizer = make_optimizer(model, config)
         self.weights = [each for group in self.optimizer.param_groups for each in group["params"]]
         self.scaler = torch.amp.GradScaler(enabled=hardware.dtype(config.precision) == torch.half)
         self.tokens = 0
+        perturber = registry.lookup("perturber", config.adversarial)(config)
+        work = partial(backward, model, perturber, self.scaler)
+        ahead = steps * config.batch_size * cutter.length
+        self.backward = replay.speed_up(work, model, perturber, cutter.length, ahead)
 
     def gradients(self, windows: Sequence[Window]) -> Tensor:
         """Leave the whole batch's gradient in the weights, and return its loss."""
@@ -72,10 +84,8 @@ class Learner:
         for part in range(min(self.config.accumulation, len(mine))):
             micro = mine[part :: self.config.accumulation]
             share = len(micro) / len(windows)
-            batch = self.cutter.batch(micro).to(hardware.device())
-            target = objective(self.model, batch)
-            target.scale = lambda loss, share=share: self.scaler.scale(share * loss)  # type: ignore[misc]
-            total += share * self.perturber.train(target)
+            batch = self.cutter.batch(micro)
+            total += share * self.backward(batch, share)
             self.tokens += sum(batch.lengths) * processes
         if processes > 1:
             # One sum at the end, in place of DDP's hooks, which allow no attack passes.
@@ -110,7 +120,7 @@ def train(
     config = config or reader.config
     cutter = reader.cutter(config.crop or config.window)
     sampler = Sampler(reader.vocabulary.encode(examples), cutter, config)
-    learner = Learner(reader.model, cutter, config)
+    learner = Learner(reader.model, cutter, config, sampler.steps)
     history = checkpoint.restore(reader.model, learner.optimizer) if checkpoint else History()
     if history.scaler:
         learner.scaler.load_state_dict(history.scaler)
@@ -120,25 +130,23 @@ def train(
     pending: list[Tensor] = []
 
     reader.model.train()
-    with fastpath.compiled(reader.model, (steps - done) * config.batch_size * cutter.length):
-        for step in progress(range(done, steps), initial=done, total=steps, desc="Training"):
-            # Dropout is seeded by the step, so a resumed run needs no random state.
-            seeds = np.random.default_rng([config.seed, 2, step, rank])
-            torch.manual_seed(int(seeds.integers(2**62)))
-            pending.append(learner.step(sampler[step], schedule(step, steps, config.warmup)))
-            last = step + 1 == steps
-            if len(pending) == look_every or last:
-                history.losses += torch.stack(pending).tolist()
-                pending.clear()
-                history.seconds, history.tokens = time.perf_counter() - began, learner.tokens
-                if not np.isfinite(history.losses[-look_every:]).all():
-                    raise Diverged(
-                        f"Training diverged by step {step + 1}: the loss or its gradient is not "
-                        "finite. Lower `learning_rate`, or set `precision` to fp32."
-                    )
-                if checkpoint and rank == 0 and (last or checkpoint.due()):
-                    history.scaler = learner.scaler.state_dict()
-                    checkpoint.save(reader.model, None if last else learner.optimizer, history)
+    for step in progress(range(done, steps), initial=done, total=steps, desc="Training"):
+        # Dropout is seeded by the step, so a resumed run needs no random state.
+        torch.manual_seed(int(np.random.default_rng([config.seed, 2, step, rank]).integers(2**62)))
+        pending.append(learner.step(sampler[step], schedule(step, steps, config.warmup)))
+        last = step + 1 == steps
+        if len(pending) == look_every or last:
+            history.losses += torch.stack(pending).tolist()
+            pending.clear()
+            history.seconds, history.tokens = time.perf_counter() - began, learner.tokens
+            if not np.isfinite(history.losses[-look_every:]).all():
+                raise Diverged(
+                    f"Training diverged by step {step + 1}: the loss or its gradient is not "
+                    "finite. Lower `learning_rate`, or set `precision` to fp32."
+                )
+            if checkpoint and rank == 0 and (last or checkpoint.due()):
+                history.scaler = learner.scaler.state_dict()
+                checkpoint.save(reader.model, None if last else learner.optimizer, history)
     reader.model.eval()
     if config.balance_yes_no:
         balance_yes_no(reader, examples)

@@ -44,7 +44,8 @@ def test_states_and_gradients_match_the_stock_padded_model(family):
 
 
 def attention_inputs(device, dtype=torch.float32):
-    batch = tiny.batch(tiny.reader()).to(torch.device(device))
+    reader = tiny.reader()
+    batch = reader.cutter(64).batch(tiny.windows(reader)).to(torch.device(device))
     shape = (sum(batch.lengths), 2, 16)
     return [torch.randn(shape, device=device, dtype=dtype) for _ in range(3)], batch
 
@@ -61,7 +62,7 @@ def test_the_attention_kernels_agree(dtype):
 @cuda
 def test_flash_attention_agrees_with_the_padded_kernel():
     flat, batch = attention_inputs("cuda", torch.float16)
-    if not fastpath._has_flash(flat[0]):
+    if not fastpath.has_flash(flat[0].device):
         pytest.skip("this card is older than Ampere")
     flat = [each.requires_grad_() for each in flat]
     found, expected = (f(flat, batch, 0.3, 0.0) for f in (fastpath._flash, fastpath._padded))
@@ -72,21 +73,6 @@ def test_flash_attention_agrees_with_the_padded_kernel():
     # Where every value is one, the output is the weight that dropout left, scaled up.
     kept = fastpath._flash([*flat[:2], torch.ones_like(flat[2])], batch, 0.3, 0.5).float()
     assert kept.mean().item() == pytest.approx(1, abs=0.05) and kept.std() > 0.05
-
-
-@cuda
-def test_compiled_blocks_give_the_same_gradients_and_leave_no_trace():
-    reader = tiny.reader(precision="auto")
-    gradients = []
-    for tokens in (0, fastpath.TOKENS_WORTH_COMPILING):
-        reader.model.zero_grad()
-        with fastpath.compiled(reader.model, tokens):
-            for count in (3, 4):
-                reader.model.loss(tiny.batch(reader, count)).backward()
-        gradients.append(tiny.gradients(reader.model))
-    assert torch._dynamo.utils.counters["stats"]["unique_graphs"]
-    assert (gradients[0] - gradients[1]).norm() < 0.05 * gradients[0].norm()
-    assert not any("forward" in vars(module) for module in reader.model.modules())
 
 
 def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():

@@ -101,7 +101,8 @@ def test_a_step_never_waits_for_the_card(dropout):
     settings = {"layers": "attention,bigru", "adversarial": "pgd", "precision": "auto"}
     reader = tiny.reader(dropout=dropout, **settings)
     learner = Learner(reader.model.train(), reader.cutter(64), reader.config)
-    learner.step(tiny.windows(reader), 0.1)
+    for _ in range(2):
+        learner.step(tiny.windows(reader), 0.1)
     torch.cuda.set_sync_debug_mode("error")
     try:
         loss = learner.step(tiny.windows(reader), 0.1)

@@ -44,6 +44,8 @@ class Benchmark:
     files: dict[str, File]
 
 
+ADDSENT = File("sample1k-HCVerifyAll.json", "cea261052d268149ee27088b84c02678d2419da0")
+
 BENCHMARKS = {
     "squad2": Benchmark(
         title="SQuAD 2.0",
@@ -144,6 +146,18 @@ def locate(name: str, part: str) -> Path:
             f"Get it from {url} and save it as {target}, or set MRC_DATA to a folder that has it."
         ) from error
     return target
+
+
+def locate_addsent() -> Path:
+    """AddSent (Jia and Liang, 2017), which its authors publish on CodaLab and not in git."""
+    places = _places("squad_adversarial", ADDSENT)
+    for path in places:
+        if path.is_file() and _blob(path.read_bytes()) == ADDSENT.blob:
+            return path
+    raise Unavailable(
+        f"AddSent is not here. Get {ADDSENT.path} (blob id {ADDSENT.blob}) by way of "
+        f"https://github.com/robinjia/adversarial-squad and save it as {places[0]}."
+    )
 
 
 def _places(name: str, file: File) -> list[Path]:

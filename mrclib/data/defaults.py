@@ -1,7 +1,6 @@
 """Settings that suit a user's own file: its language, its kinds of answer and its size."""
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,32 +8,19 @@ from typing import Any
 from mrclib import profiles
 from mrclib.data.examples import Example
 from mrclib.data.files import read, read_once
+from mrclib.data.text import digest, is_chinese, is_english
 from mrclib.errors import BadInput
 from mrclib.paths import cache_folder, write_whole
 from mrclib.registry import check_name
 
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
-ENGLISH_WORDS = frozenset(["the", "of", "and", "to", "is", "was", "what", "which", "with", "for"])
 LEAST_STEPS = 160  # A few epochs over a small file are too few updates to learn from.
-
-
-def _text(examples: Sequence[Example]) -> str:
-    spread = examples[:: max(1, len(examples) // 200)]
-    return " ".join(f"{each['question']} {each['context'][:1000]}" for each in spread).lower()
-
-
-def is_chinese(examples: Sequence[Example]) -> bool:
-    text = _text(examples)
-    han, kana = (len(re.findall(script, text)) for script in ("[\u4e00-\u9fff]", "[\u3040-\u30ff]"))
-    return han > 0.1 * len(text) and kana < 0.1 * han
 
 
 def _encoder(examples: Sequence[Example]) -> str:
     if is_chinese(examples):
         return profiles.CHINESE
-    words = re.findall(r"[^\W\d]+", _text(examples))
-    english = sum(word in ENGLISH_WORDS for word in words) > 0.06 * len(words)
-    return profiles.ENGLISH if english else MULTILINGUAL
+    return profiles.ENGLISH if is_english(examples) else MULTILINGUAL
 
 
 def suited_to(data: str, profile: str) -> profiles.Settings:
@@ -56,8 +42,6 @@ def suited_to(data: str, profile: str) -> profiles.Settings:
 
 def as_file(source: Any) -> str:
     """Keep a `Dataset`, `DataFrame` or list as a file, so that a config can name it."""
-    from mrclib.data.splits import digest
-
     text = "".join(json.dumps(example) + "\n" for example in read(source))
     path = cache_folder() / "examples" / f"{digest(text)[:16]}.jsonl"
     write_whole(path, text)

@@ -3,10 +3,8 @@
 Every choice goes by a hash of the content, so it depends on neither the seed nor a file's order.
 """
 
-import hashlib
 import json
 import logging
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from mrclib.data import scimeta
 from mrclib.data.benchmarks import BENCHMARKS, locate
 from mrclib.data.examples import Example
 from mrclib.data.files import read_once
+from mrclib.data.text import digest, gist, is_chinese
 from mrclib.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -36,15 +35,6 @@ class Splits:
     @property
     def pool(self) -> list[Example]:
         return [{**example, "kind": None, "answers": []} for example in self.hidden]
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
-
-
-def gist(text: str) -> str:
-    """A text without the differences of spacing, width and case that a copy may pick up."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def by_passage(examples: Iterable[Example]) -> dict[str, list[Example]]:
@@ -105,8 +95,6 @@ def is_embedded(config: Config) -> bool:
 def metric_for(config: Config, scored: list[Example]) -> str:
     if config.data in BENCHMARKS:
         return BENCHMARKS[config.data].metric
-    from mrclib.data.defaults import is_chinese
-
     return "cail" if is_chinese(scored) else "squad2"
 
 

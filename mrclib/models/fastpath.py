@@ -6,8 +6,6 @@ only attention has to be told where each window ends; transformers lets us suppl
 
 import functools
 import itertools
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,7 +16,6 @@ from transformers import AttentionInterface, PreTrainedModel
 from mrclib.data.windows import Batch
 
 FAMILIES = ("bert", "roberta", "xlm-roberta", "albert", "electra", "distilbert")
-TOKENS_WORTH_COMPILING = 10_000_000
 
 
 def enable(encoder: PreTrainedModel) -> bool:
@@ -33,28 +30,6 @@ def enable(encoder: PreTrainedModel) -> bool:
             if type(child) is nn.Dropout:
                 setattr(module, name, Dropout(child.p).train(child.training))
     return True
-
-
-@contextmanager
-def compiled(model: nn.Module, tokens: int) -> Iterator[None]:
-    """Compile the encoder's blocks for the length of a job, if it is long and runs on a card."""
-    worth = tokens >= TOKENS_WORTH_COMPILING and next(model.parameters()).is_cuda
-    encoders = [m for m in model.modules() if isinstance(m, PreTrainedModel)] if worth else []
-    blocks = [
-        block
-        for encoder in encoders
-        if encoder.config.model_type in FAMILIES
-        for block in next(m for m in encoder.modules() if isinstance(m, nn.ModuleList))
-    ]
-    for block in blocks:  # They share their code, so it is compiled once.
-        block.forward = torch.compile(block.forward, dynamic=True)  # type: ignore[method-assign]
-    try:
-        # Without Triton or a C compiler, as on Windows, the blocks then run as they are.
-        with torch._dynamo.config.patch(suppress_errors=True):
-            yield
-    finally:
-        for block in blocks:
-            del block.forward
 
 
 def first_position(encoder: PreTrainedModel) -> int:
@@ -100,7 +75,7 @@ def attend(
     flat = [each[0].transpose(0, 1) for each in (query, key, value)]  # [real tokens, heads, size]
     if query.device.type == "cpu":
         kernel = _by_length
-    elif query.is_cuda and _has_flash(query):
+    elif query.dtype != torch.float32 and has_flash(query.device):
         kernel = _flash
     else:
         kernel = _padded
@@ -122,13 +97,14 @@ def _by_length(flat: list[Tensor], batch: Batch, scale: float, rate: float) -> T
     return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
 
 
-def _has_flash(query: Tensor) -> bool:
-    return query.dtype != torch.float32 and torch.cuda.get_device_capability(query.device)[0] >= 8
+def has_flash(device: torch.device) -> bool:
+    """Whether this is a card of the Ampere generation or newer."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def _flash(flat: list[Tensor], batch: Batch, scale: float, rate: float) -> Tensor:
-    """FlashAttention on windows of any lengths, which needs Ampere or newer. This is the operator
-    behind torch's `varlen_attn`, which does not pass on its dropout."""
+    """FlashAttention on windows of any lengths. This is the operator behind torch's
+    `varlen_attn`, which does not pass on its dropout."""
     bounds, longest = batch.bounds, batch.mask.shape[1]
     return torch.ops.aten._flash_attention_forward(
         *flat, bounds, bounds, longest, longest, rate, False, False, scale=scale

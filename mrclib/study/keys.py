@@ -8,12 +8,14 @@ from typing import Any
 
 from mrclib.config import Config
 from mrclib.data import benchmarks, scimeta, splits
+from mrclib.data.text import digest
 from mrclib.errors import BadInput
+from mrclib.robustness import DOMAINS
 from mrclib.study.versions import versions
 
 # A setting added after runs were stored goes here, with the value that keeps the old behaviour.
 # At that value it stays out of the key, so those runs are still found.
-ADDED: dict[str, Any] = {}
+ADDED: dict[str, Any] = {"stress": 0}
 
 
 def settings(config: Config) -> dict[str, Any]:
@@ -40,11 +42,14 @@ def data_identity(config: Config) -> dict[str, Any]:
     """What the data is, found without a benchmark's files having to be here."""
     identity: dict[str, Any] = {}
     if splits.is_embedded(config):
-        identity[config.data] = splits.digest("".join(map(_text_hash, scimeta.FILES)))[:16]
+        identity[config.data] = _embedded()
     elif config.data in benchmarks.BENCHMARKS:
         identity[config.data] = [benchmarks.identity(config.data, p) for p in splits.parts(config)]
     else:
         identity["file"] = _hash(Path(config.data))
+    if config.stress and config.split != "embedded":
+        foreign = [name for name in DOMAINS if name in benchmarks.BENCHMARKS]
+        identity["stress"] = [_embedded(), *(benchmarks.identity(n, "dev") for n in foreign)]
     # Without rounds, a pool in a file of its own changes nothing.
     for name, file in (("dev", config.dev), ("pool", config.rounds and config.pool_file)):
         if file:
@@ -56,13 +61,17 @@ def key(config: Config) -> str:
     """A folder's name, such as `cmrc2018-3fa41c09be77d215`."""
     parts = [settings(config), data_identity(config), versions(config)]
     named = config.data in benchmarks.BENCHMARKS or config.data == "scimeta"
-    mark = splits.digest(json.dumps(parts, sort_keys=True))[:16]
+    mark = digest(json.dumps(parts, sort_keys=True))[:16]
     return f"{config.data if named else 'file'}-{mark}"
+
+
+def _embedded() -> str:
+    return digest("".join(map(_text_hash, scimeta.FILES)))[:16]
 
 
 def _text_hash(path: Path) -> str:
     """The same hash whichever line ends git chose for this checkout."""
-    return splits.digest(path.read_text(encoding="utf-8"))
+    return digest(path.read_text(encoding="utf-8"))
 
 
 def _hash(path: Path) -> str:

@@ -15,7 +15,10 @@ from mrclib.checkpoint import History
 from mrclib.config import Config
 from mrclib.data import splits
 from mrclib.data.examples import Example
+from mrclib.data.text import digest
 from mrclib.metrics import score_answer
+from mrclib.reader import Reader
+from mrclib.robustness import Trial
 from mrclib.selftraining import Round
 from mrclib.study import keys
 from mrclib.study.store import Record
@@ -31,7 +34,7 @@ def marked(examples: Sequence[Example], answers: Sequence[Answer], metric: str) 
     for example, answer in zip(examples, answers, strict=True):
         references = [each["text"] for each in example["answers"]]
         marks = score_answer(metric, answer.text, references) if example["kind"] else (None, None)
-        passage = splits.digest(example["context"])[:8]
+        passage = digest(example["context"])[:8]
         said = (answer.kind, answer.start, answer.end, answer.confidence)
         rows.append((example["id"], passage, example["kind"], *said, *marks))
     return pd.DataFrame(rows, columns=COLUMNS).astype({"start": "Int64", "end": "Int64"})
@@ -44,6 +47,17 @@ def audit(config: Config, data: splits.Splits, rounds: list[Round], metric: str)
         for number, each in enumerate(rounds, 1)
     ]
     return pd.concat(frames).assign(kept=lambda frame: frame.confidence >= config.threshold)
+
+
+def stressed(trial: Trial, reader: Reader, known: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """A trial's scores. `clean` is each question's F1 as it was, taken from `known` if there."""
+    clean = dict(zip(known.id, known.f1, strict=True))
+    others = [each for each in trial.originals if each["id"] not in clean]
+    fresh = marked(others, reader.predict(others), metric)
+    clean = clean | dict(zip(fresh.id, fresh.f1, strict=True)) if trial.originals else {}
+    lines = marked(trial.examples, trial.answers, trial.metric or metric)
+    lines = lines.assign(trial=trial.name, clean=lines.id.map(clean).astype(float))
+    return lines[["trial", "id", "passage", "em", "f1", "clean"]]
 
 
 def make_record(
@@ -62,7 +76,7 @@ def make_record(
         data=keys.data_identity(config),
         versions=versions(config),
         examples={name: len(examples) for name, examples in used.items()},
-        digest=splits.digest(json.dumps(used))[:16],
+        digest=digest(json.dumps(used))[:16],
         metric=metric,
         scores={name: 100 * answers[name].mean() for name in ("em", "f1") if len(answers)},
         seconds={name: round(value, 1) for name, value in seconds.items()},

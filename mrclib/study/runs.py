@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from os import PathLike
 from time import perf_counter
 
+import pandas as pd
 import torch
 from accelerate.utils.memory import should_reduce_batch_size
 from safetensors import SafetensorError
 
-from mrclib import hardware
+from mrclib import hardware, robustness
 from mrclib.checkpoint import Checkpoint, History
 from mrclib.config import Config
 from mrclib.data import splits
@@ -27,6 +28,8 @@ from mrclib.training import train
 log = logging.getLogger(__name__)
 
 Folder = str | PathLike[str] | None
+#: A run's training, its seconds by stage, and its tables.
+Outcome = tuple[History, dict[str, float], dict[str, pd.DataFrame]]
 
 
 def run(config: Config, results: Folder = None, *, retrain: bool = False) -> Run:
@@ -41,6 +44,7 @@ def run_since(config: Config, results: Folder, since: datetime | None) -> Run:
 
 def with_weights(config: Config, results: Folder = None) -> tuple[Run, Reader]:
     """A run with its reader: from the cache of weights, or trained again."""
+    config = config.but(stress=0)
     while True:  # Another process may push the weights out of the cache in between.
         found = _obtain(config, results, lambda found: weights.has(found.record.key))
         if reader := weights.get(found.record.key):
@@ -56,17 +60,28 @@ def _obtain(config: Config, results: Folder, will_do: Callable[[Run], bool]) -> 
         state.wait_for_everyone()
         # Whoever held the lock before may have trained this very run.
         if not ((found := store.find(key)) and will_do(found)):
-            _train(config, store, key)
+            _make(config, store, key)
         state.wait_for_everyone()
         found = store.find(key)
     assert found is not None
     return found
 
 
-def _train(config: Config, store: Store, key: str) -> None:
-    data, work = splits.split(config), store.work(key)
+def _make(config: Config, store: Store, key: str) -> None:
+    data = splits.split(config)
     metric = splits.metric_for(config, data.scored or data.train)
-    tables, seconds = {}, {}
+    make = _stress if config.stress else _train
+    history, seconds, tables = make(config, data, metric, store, key)
+    if hardware.processes().is_main_process:
+        record = records.make_record(config, data, metric, history, seconds, tables)
+        if record.key != key:
+            shutil.rmtree(store.work(key), ignore_errors=True)
+            raise MrcError("The data or the encoder changed during training. Run it again.")
+        store.put(record, tables)
+
+
+def _train(config: Config, data: splits.Splits, metric: str, store: Store, key: str) -> Outcome:
+    work, tables, seconds = store.work(key), {}, {}
     if config.rounds:
         base, reader = with_weights(config.but(rounds=0), store.results)
         reader.config = config
@@ -90,11 +105,18 @@ def _train(config: Config, store: Store, key: str) -> None:
     tables["answers"] = records.marked(data.scored, answers, metric)
     if hardware.processes().is_main_process:
         weights.put(key, reader)
-        record = records.make_record(config, data, metric, history, seconds, tables)
-        if record.key != key:
-            shutil.rmtree(work)
-            raise MrcError("The data or the encoder changed during training. Run it again.")
-        store.put(record, tables)
+    return history, seconds, tables
+
+
+def _stress(config: Config, data: splits.Splits, metric: str, store: Store, key: str) -> Outcome:
+    """Put the reader of the same config without `stress` through the robustness trials."""
+    base, reader = with_weights(config, store.results)
+    began = perf_counter()
+    trials = robustness.trials(reader, config, data)
+    lines = [records.stressed(trial, reader, base.answers, metric) for trial in trials]
+    seconds = base.record.seconds | {"scoring": perf_counter() - began}
+    tables = {"answers": base.answers[: config.stress], "stress": pd.concat(lines)}
+    return History(tokens=base.record.tokens), seconds, tables
 
 
 @contextmanager

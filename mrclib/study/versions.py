@@ -20,14 +20,18 @@ from mrclib.study.fingerprint import fingerprint
 SEALS = Path(__file__).with_name("versions.json")
 
 CORE = {
-    "splits": ["data.examples", "data.layouts", "data.splits"],
+    "splits": ["data.examples", "data.layouts", "data.splits", "data.text"],
     "windows": ["data.tokens", "data.windows", "data.sampling"],
-    "encoder": ["models.encoder", "models.fastpath", "models.model"],
+    "encoder": ["models.encoder", "models.fastpath", "models.replay", "models.model"],
     "training": ["training", "calibration", "adversarial:Objective"],
     "reading": ["reader", "decoding"],
     "metrics": ["metrics.answers"],
 }
-OPTIONAL = {"self-training": ["selftraining"], "files": ["data.files", "data.spreadsheets"]}
+OPTIONAL = {
+    "self-training": ["selftraining"],
+    "robustness": ["robustness", "data.distractors"],
+    "files": ["data.files", "data.spreadsheets"],
+}
 
 
 def code_of(component: str) -> list[Any]:
@@ -45,6 +49,8 @@ def components(config: Config) -> list[str]:
     names += [f"layer {name}" for name in config.layers]
     if config.rounds:
         names.append("self-training")
+    if config.stress:
+        names.append("robustness")
     if config.data not in DATA or config.dev or config.pool_file:
         names.append("files")
     return names
