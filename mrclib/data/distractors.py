@@ -65,7 +65,7 @@ def distract(examples: Sequence[Example], seed: int = 0) -> list[Example]:
 def _likeness(one: Parts, other: Parts) -> int:
     """The characters shared on both sides of the question word, which hint at the answer's type."""
     sides = ((one.before[::-1], other.before[::-1]), (f"{one.after}?", f"{other.after}?"))
-    return sum(len(commonprefix(side)) for side in sides)
+    return sum(len(commonprefix(side)) for side in sides)  # noqa: RUF071 (they are not paths)
 
 
 def _statement(parts: Parts, donor: Parts) -> str | None:
