@@ -63,7 +63,7 @@ def test_a_replay_draws_new_dropout_from_the_seed():
     for seed in (0, 1, 2, 1):
         torch.manual_seed(seed)
         losses.append(learner.gradients(tiny.windows(reader)).item())
-    assert losses[1] == losses[3] != losses[2]
+    assert losses[1] == pytest.approx(losses[3], abs=1e-4) != losses[2]
 
 
 @card

@@ -139,7 +139,7 @@ def rounds_seen(monkeypatch, **settings):
     reader, seen = spanning_reader(**settings), []
 
     def spy(reader, examples, *rest):
-        seen.append((reader.model.head.span.weight.clone(), [each["id"] for each in examples]))
+        seen.append((reader.model.head.span.weight.detach().clone(), [each["id"] for each in examples]))
         return training.train(reader, examples, *rest)
 
     monkeypatch.setattr(selftraining, "train", spy)
