@@ -63,6 +63,7 @@ class Config(BaseModel):
     layers: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     head: str = "span"
     pooling: Literal["sum", "mean"] = "sum"
+    head_spread: float = Field(0.0, ge=0)
     dropout: float = Field(0.1, ge=0, lt=1)
 
     # Training
@@ -77,6 +78,7 @@ class Config(BaseModel):
     weight_decay: float = Field(0.01, ge=0)
     freeze_embeddings: bool = False
     freeze_layers: int = Field(0, ge=0)
+    freeze_feed_forward: bool = False
     crop: Annotated[Length | None, Blank] = None
     negatives: Share = 0.2
     balance_yes_no: bool = False

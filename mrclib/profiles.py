@@ -36,25 +36,28 @@ SMOKE: Settings = {
 LAPTOP: Settings = {
     "split": "held",
     "sample": 1000,
-    "steps": 320,
+    "steps": 350,
     "epochs": 3,
-    "batch_size": 12,
-    "learning_rate": 3.5e-4,
+    "batch_size": 14,
+    "learning_rate": 4e-4,
+    "warmup": 0.15,
     "new_layer_rate": 3.0,
-    "layer_decay": 0.8,
+    "layer_decay": 0.85,
+    "head_spread": 0.02,
     "freeze_embeddings": True,
-    "freeze_layers": 3,
+    "freeze_layers": 2,
+    "freeze_feed_forward": True,
     "dropout": 0.0,
     "crop": 96,
     "balance_yes_no": True,
-    "window": 144,
+    "window": 128,
     "overlap": 32,
     "skip_below": 0.3,
     "threshold": 0.7,
     "round_epochs": 1,
 }
 LAPTOP_DATA: dict[str, Settings] = {
-    "cail2019": {"pool": 1000, "steps": 305, "batch_size": 10, "crop": 112, "window": 160},
+    "cail2019": {"pool": 1000},
     # From plain BERT, a few minutes do not get past the always-empty answer. This encoder has
     # learnt spans from SQuAD 1.1's training articles, and has six layers.
     "squad2": {

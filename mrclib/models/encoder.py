@@ -39,6 +39,8 @@ class Encoder(nn.Module):
         for name, weight in model.named_parameters():
             depth = self.depth(name)
             frozen = config.freeze_embeddings if depth == 0 else depth <= blocks
+            if depth and weight.ndim > 1 and not re.search("attention|attn", name):
+                frozen |= config.freeze_feed_forward
             weight.requires_grad_(not frozen)
 
     def depth(self, name: str) -> int:

@@ -20,11 +20,13 @@ def fuse(none: Tensor, tokens: Tensor, yes_no: Tensor, batch: Batch) -> Tensor:
     return torch.cat([part.expand(-1, -1, 2) for part in parts], dim=1)  # [windows, tokens + 2, 2]
 
 
-def blank_linear(width: int, outputs: int) -> nn.Linear:
-    """A linear layer that starts with no opinion, which takes one source of luck out of a run."""
+def new_linear(width: int, outputs: int, config: Config) -> nn.Linear:
+    """A linear layer that starts with a faint opinion, or none where `head_spread` is zero."""
     layer = nn.Linear(width, outputs)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
+    if config.head_spread:
+        nn.init.normal_(layer.weight, std=config.head_spread)
     return layer
 
 
@@ -50,7 +52,7 @@ class SpanHead(Head):
 
     def __init__(self, width: int, config: Config) -> None:
         super().__init__(width, config)
-        self.span = blank_linear(width, 2)
+        self.span = new_linear(width, 2, config)
 
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
         tokens = self.span(hidden)  # [windows, tokens, 2]
@@ -66,8 +68,8 @@ class FusionHead(Head):
 
     def __init__(self, width: int, config: Config) -> None:
         super().__init__(width, config)
-        self.span = blank_linear(width, 2)
-        self.unanswerable = blank_linear(width, 1)
+        self.span = new_linear(width, 2, config)
+        self.unanswerable = new_linear(width, 1, config)
         # From zero, yes and no would get the same updates, and never learn to differ.
         self.yes_no = nn.Linear(width, 2)
         self.pooling, self.window = config.pooling, config.window

@@ -15,7 +15,7 @@ from mrclib.study.versions import versions
 
 # A setting added after runs were stored goes here, with the value that keeps the old behaviour.
 # At that value it stays out of the key, so those runs are still found.
-ADDED: dict[str, Any] = {"stress": 0}
+ADDED: dict[str, Any] = {"stress": 0, "head_spread": 0.0, "freeze_feed_forward": False}
 
 
 def settings(config: Config) -> dict[str, Any]:
