@@ -31,19 +31,20 @@ def ours(data: splits.Splits, steps: int) -> tuple[float, dict[str, str]]:
 
 
 def theirs(data: splits.Splits, steps: int) -> tuple[float, dict[str, str]]:
-    """The peer also gets what helps us and Trainer offers: no dropout, frozen embeddings, and a
-    high rate that falls with depth."""
+    """The peer also gets what helps us and Trainer offers: no dropout, training attention
+    alone, and a high rate that falls with depth."""
     config = Config(data="cmrc2018")
     transformers.set_seed(config.seed)
     model, tokenizer = peer.load(config.encoder, SETUP, dropout=0.0)
     frozen = [model.bert.embeddings, *model.bert.encoder.layer[: config.freeze_layers]]
+    frozen += [m for b in model.bert.encoder.layer for m in (b.intermediate, b.output.dense)]
     for module in frozen:
         module.requires_grad_(False)
     blocks = list(reversed(model.bert.encoder.layer[config.freeze_layers :]))
     rates = [(model.qa_outputs, config.new_layer_rate)]
     rates += [(block, config.layer_decay**depth) for depth, block in enumerate(blocks)]
     groups = [{"params": m.parameters(), "lr": config.learning_rate * rate} for m, rate in rates]
-    trainer = peer.trainer(model, tokenizer, SETUP, max_steps=steps, warmup_steps=steps // 10)
+    trainer = peer.trainer(model, tokenizer, SETUP, max_steps=steps, warmup_steps=int(config.warmup * steps))
     trainer.optimizer = torch.optim.AdamW(groups, fused=True)
     examples = data.train[: steps * SETUP.batch]
     features = peer.labelled(peer.windows(tokenizer, examples, WINDOW, STRIDE), examples)
@@ -59,9 +60,9 @@ def theirs(data: splits.Splits, steps: int) -> tuple[float, dict[str, str]]:
 
 def main(
     target: float = 74.0,
-    questions: Annotated[int, typer.Option(help="How many dev questions to score.")] = 500,
-    our_steps: str = "40,80,160,320",
-    peer_steps: str = "160,320,640,1280",
+    questions: Annotated[int, typer.Option(help="How many dev questions to score.")] = 400,
+    our_steps: str = "60,120,240,480",
+    peer_steps: str = "280,560,1120",
 ) -> None:
     data = splits.split(Config(data="cmrc2018", sample=questions))
     sides: dict[str, tuple[Callable[..., tuple[float, dict[str, str]]], str]] = {

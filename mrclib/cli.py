@@ -146,11 +146,16 @@ def convert(file: Annotated[str, Argument(help="A file of questions.")]) -> None
 
 
 @app.command()
-def fetch(profile: Profile = "laptop") -> None:
+def fetch(
+    profile: Profile = "laptop",
+    baselines: Annotated[
+        bool, typer.Option(help="Also the encoders of the baselines' rows.")
+    ] = False,
+) -> None:
     """Download a profile's benchmarks and encoders, for machines without a network."""
     from mrclib.study.fetching import fetch_all
 
-    fetch_all(profile)
+    fetch_all(profile, baselines)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -59,16 +59,26 @@ class Config(BaseModel):
     pool_file: Annotated[str | None, Blank] = None
 
     # Model
+    model: str = "reader"
     encoder: str = profiles.CHINESE
     layers: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     head: str = "span"
     pooling: Literal["sum", "mean"] = "sum"
     head_spread: float = Field(0.0, ge=0)
+    loss_weights: Annotated[tuple[Positive, Positive, Positive], BeforeValidator(as_list)] = (
+        1.0,
+        1.0,
+        1.0,
+    )
+    blocks: Count = 7
+    vectors: Annotated[str | None, Blank] = None
+    always: Annotated[Literal["empty", "yes"] | None, Blank] = None
     dropout: float = Field(0.1, ge=0, lt=1)
 
     # Training
     steps: Annotated[Count | None, Blank] = None
     epochs: Annotated[Positive | None, Blank] = None
+    prolong: Positive = 1.0
     batch_size: Count = 24
     accumulation: Count = 1
     learning_rate: Positive = 5e-5
@@ -96,6 +106,9 @@ class Config(BaseModel):
     round_epochs: Positive = 3.0
     restart: bool = False
     keep_labelled: bool = False
+    selection: Literal["threshold", "balanced"] = "threshold"
+    rehearse: bool = False
+    control: bool = False
 
     # Reading
     window: Length = 512
@@ -111,7 +124,10 @@ class Config(BaseModel):
         profile = check_name("profile", str(given.get("profile", "laptop")), get_args(Profile))
         settings: dict[str, Any] = {}
         if given.keys() != Config.model_fields.keys():
-            settings = profiles.recipe(profile, str(given.get("data", "scimeta")))
+            data, model = (
+                str(given.get(n, Config.model_fields[n].default)) for n in ("data", "model")
+            )
+            settings = profiles.recipe(profile, data, model)
         if given.keys() & {"steps", "epochs"}:  # The length asked for is not cut by the recipe's.
             settings |= {"steps": None, "epochs": None}
         try:
@@ -130,13 +146,19 @@ class Config(BaseModel):
                 "Self-training needs unlabelled questions: set `pool` to how many training "
                 "questions to set aside, or `pool_file` to a file of them."
             )
+        if self.model == "qanet" and self.layers:
+            raise BadInput("QANet takes no added `layers`.")
+        if self.vectors and self.model != "qanet":
+            raise BadInput('`vectors` are for `model="qanet"`. An encoder has its own.')
+        if self.always and self.stress:
+            raise BadInput("A fixed answer has no reader to put under `stress`.")
         if self.threshold > 1 and self.confidence == "probability":
             raise BadInput("`threshold` is a probability, so it cannot exceed 1.")
 
-    @field_validator("head", "adversarial", mode="before")
+    @field_validator("model", "head", "adversarial", mode="before")
     @classmethod
     def _registered(cls, name: Any, info: Any) -> str:
-        role: registry.Role = "head" if info.field_name == "head" else "perturber"
+        role: registry.Role = "perturber" if info.field_name == "adversarial" else info.field_name
         return check_name(role, "none" if name is None else str(name), registry.names(role))
 
     @field_validator("layers")

@@ -63,10 +63,13 @@ LAPTOP_DATA: dict[str, Settings] = {
     "squad2": {
         "encoder": "distilbert/distilbert-base-uncased-distilled-squad",
         "pool": 1000,
-        "steps": 520,
-        "learning_rate": 2e-4,
+        "steps": 400,
+        "batch_size": 12,
+        "learning_rate": 3e-4,
+        "layer_decay": 0.9,
         "freeze_layers": 0,
-        "negatives": 0.1,
+        "crop": 176,
+        "negatives": 0.05,
         "window": 192,
         "overlap": 48,
         "null_bias": -0.5,
@@ -96,9 +99,45 @@ POOL: dict[str, Settings] = {
     "laptop": {"pool": 1000},
     "paper": {"pool": 10_000},
 }
+CHEAP: Settings = {"rounds": 1, "selection": "balanced", "rehearse": True}
+# The labelled sizes in our version of the fusion paper's Figure 4.
+SIZES = {"smoke": (16, 32), "laptop": (125, 250, 500, 1000), "paper": (2500, 5000, 10_000, 20_000)}
+# Questions in each robustness trial.
+STRESS = {"smoke": 8, "laptop": 250, "paper": 1000}
+
+# With no pretraining, it needs a high rate and many more steps, which are cheap.
+QANET: dict[str, Settings] = {
+    "smoke": {"blocks": 1},
+    "laptop": {"blocks": 1, "steps": 1200, "epochs": None, "batch_size": 32, "learning_rate": 2e-3},
+    "paper": {"steps": None, "epochs": 30, "batch_size": 32, "learning_rate": 1e-3, "warmup": 0.05},
+}
+
+# The papers' other encoders.
+ENCODERS = {
+    "BERT": CHINESE,
+    "RoBERTa": "clue/roberta_chinese_base",
+    "RoBERTa-wwm-ext": "hfl/chinese-roberta-wwm-ext",
+    "MacBERT": "hfl/chinese-macbert-base",
+    "PERT": "hfl/chinese-pert-base",
+    "Chinese ELECTRA": "hfl/chinese-electra-180g-base-discriminator",
+    "ELECTRA": "google/electra-base-discriminator",
+    "ALBERT": "albert/albert-base-v2",
+}
 
 
-def recipe(profile: str, data: str) -> Settings:
+def encoder(name: str, profile: str) -> Settings:
+    """The settings of a row that is named after its encoder."""
+    settings: Settings = {"encoder": TINY if profile == "smoke" else ENCODERS[name]}
+    if profile == "paper" and name.endswith(("ALBERT", "ELECTRA")):  # Its section 3.1.2.
+        settings |= {"learning_rate": 3e-5, "batch_size": 8}
+    if profile == "laptop" and name in ("ALBERT", "ELECTRA"):  # Twice as deep as SQuAD's usual one.
+        settings["prolong"] = 0.5
+    if profile == "laptop" and name == "ALBERT":  # One block serves as all twelve.
+        settings["learning_rate"] = 1e-4
+    return settings
+
+
+def recipe(profile: str, data: str, model: str = "reader") -> Settings:
     """The settings that `profile` gives to a benchmark, the embedded set or a user's file."""
     if data in DATA:
         needs = DATA[data]
@@ -107,10 +146,14 @@ def recipe(profile: str, data: str) -> Settings:
 
         needs = suited_to(data, profile)
     if profile == "smoke":
-        return needs | SMOKE
-    if profile == "laptop":
-        return LAPTOP | needs | LAPTOP_DATA.get(data, {})
-    return needs | PAPER_DATA.get(data, FUSION_PAPER)
+        settings = needs | SMOKE
+    elif profile == "laptop":
+        settings = LAPTOP | needs | LAPTOP_DATA.get(data, {})
+    else:
+        settings = needs | PAPER_DATA.get(data, FUSION_PAPER)
+    # It needs only a tokenizer, so under `paper` too it takes the one that is easiest to get.
+    tokenizer = {"encoder": needs["encoder"]} if profile == "paper" else {}
+    return settings | tokenizer | QANET[profile] if model == "qanet" else settings
 
 
 # Notebook 00's reader has the parts of both papers. It is asked about passages of any length, and

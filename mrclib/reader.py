@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import torch
 
-from mrclib import hardware, saving
+from mrclib import hardware, registry, saving
 from mrclib.answer import TEXTS, Answer
 from mrclib.config import Config
 from mrclib.data.examples import Example, Kind
@@ -16,8 +16,7 @@ from mrclib.data.tokens import Item, Vocabulary
 from mrclib.data.windows import YES, Cutter, Window, promising
 from mrclib.decoding import Candidate, Evidence, Floats
 from mrclib.errors import BadInput
-from mrclib.models.encoder import load_pretrained
-from mrclib.models.model import EncoderModel, Model
+from mrclib.models.model import Model
 from mrclib.progress import progress
 
 MAX_CHARACTERS = 1_000_000
@@ -42,15 +41,17 @@ class Reader:
     def untrained(cls, config: Config, examples: Iterable[Example]) -> "Reader":
         """A pretrained encoder under a new head, for the kinds of answer in `examples`."""
         torch.manual_seed(config.seed)  # Before any layer is made.
-        encoder, vocabulary = load_pretrained(config)
+        model, vocabulary = registry.lookup("model", config.model).new(config)
         kinds = frozenset(example["kind"] for example in examples if example["kind"])
-        return cls(EncoderModel(encoder, config), vocabulary, config, kinds)
+        return cls(model, vocabulary, config, kinds)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Reader":
         """Open a saved reader. It needs no network, and runs no pickled code."""
         model, vocabulary, card = saving.load(Path(folder))
-        return cls(model, vocabulary, model.config, frozenset(card.kinds), card.no_bias)
+        return cls(
+            model, vocabulary, Config.stored(card.config), frozenset(card.kinds), card.no_bias
+        )
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write to a new or empty folder, or replace a reader saved there before."""

@@ -1,4 +1,4 @@
-"""The heads, layers and perturbers that a config may name."""
+"""The models, heads, layers and perturbers that a config may name."""
 
 import difflib
 import pkgutil
@@ -7,15 +7,22 @@ from typing import Any, Literal, TypeVar
 
 from mrclib.errors import BadInput
 
-Role = Literal["head", "layer", "perturber"]
-ROLES: tuple[Role, ...] = ("head", "layer", "perturber")
+Role = Literal["model", "head", "layer", "perturber"]
+ROLES: tuple[Role, ...] = ("model", "head", "layer", "perturber")
 T = TypeVar("T", bound=type)
 
 # Built-in classes are named, not imported, so that checking a config does not load torch.
 _PARTS: dict[str, dict[str, str | type]] = {
+    "model": {
+        "reader": "mrclib.models.model:EncoderModel",
+        "pipeline": "mrclib.baselines.multitask:Pipeline",
+        "qanet": "mrclib.baselines.qanet:QANet",
+    },
     "head": {
         "span": "mrclib.models.heads:SpanHead",
         "fusion": "mrclib.models.heads:FusionHead",
+        "three_losses": "mrclib.baselines.multitask:ThreeLosses",
+        "neurquri": "mrclib.baselines.neurquri:Inspector",
     },
     "layer": {
         "attention": "mrclib.models.layers:SelfAttention",

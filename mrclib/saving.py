@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from safetensors.torch import load_model, save_file
 from tokenizers import Tokenizer
 
+from mrclib import registry
 from mrclib.config import Config
 from mrclib.data.examples import Kind
 from mrclib.data.tokens import Vocabulary
 from mrclib.errors import BadInput
-from mrclib.models.encoder import load_untrained
-from mrclib.models.model import EncoderModel
+from mrclib.models.model import Model
 
 FILES = ("reader.json", "config.json", "tokenizer.json", "model.safetensors")
 
@@ -37,7 +37,7 @@ def check_target(folder: Path) -> None:
         raise BadInput(f"{folder} holds other files. Save the reader to a new or empty folder.")
 
 
-def save(folder: Path, model: EncoderModel, vocabulary: Vocabulary, card: Card) -> None:
+def save(folder: Path, model: Model, vocabulary: Vocabulary, card: Card) -> None:
     check_target(folder)
     folder.mkdir(parents=True, exist_ok=True)
     weights = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
@@ -45,7 +45,7 @@ def save(folder: Path, model: EncoderModel, vocabulary: Vocabulary, card: Card) 
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as name:
         aside = Path(name)
         (aside / "reader.json").write_text(card.model_dump_json(indent=1), encoding="utf-8")
-        model.encoder.model.config.to_json_file(aside / "config.json")
+        (aside / "config.json").write_text(model.architecture(), encoding="utf-8")
         vocabulary.tokenizer.save(str(aside / "tokenizer.json"))
         save_file(weights, aside / "model.safetensors")
         shutil.copymode(aside / "reader.json", aside / "model.safetensors")
@@ -59,14 +59,14 @@ def is_whole(folder: Path) -> bool:
     return all((folder / file).is_file() for file in FILES)
 
 
-def load(folder: Path) -> tuple[EncoderModel, Vocabulary, Card]:
+def load(folder: Path) -> tuple[Model, Vocabulary, Card]:
     if not is_whole(folder):
         missing = ", ".join(sorted(file for file in FILES if not (folder / file).is_file()))
         raise BadInput(f"{folder} is not a saved reader: it lacks {missing}.")
     try:
         card = Card.model_validate_json((folder / "reader.json").read_bytes())
         config = Config.stored(card.config)
-        model = EncoderModel(load_untrained(folder, config), config)
+        model = registry.lookup("model", config.model).blank(folder, config)
         load_model(model, folder / "model.safetensors")  # Strict: no layer is left random.
         vocabulary = Vocabulary(Tokenizer.from_file(str(folder / "tokenizer.json")))
     except BadInput as error:

@@ -1,8 +1,12 @@
 """Self-training: Algorithms 1 and 2 of the fusion paper."""
 
 import copy
+import heapq
 import logging
-from collections.abc import Sequence
+import math
+import random
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -12,7 +16,7 @@ from pydantic import TypeAdapter
 from mrclib.answer import Answer
 from mrclib.checkpoint import Checkpoint, History
 from mrclib.config import Config
-from mrclib.data.examples import Example, Span
+from mrclib.data.examples import Example, Kind, Span
 from mrclib.hardware import spread
 from mrclib.paths import write_whole
 from mrclib.reader import Reader
@@ -32,12 +36,14 @@ class Labelling:
 @dataclass
 class Round:
     labelling: Labelling
+    #: Whether each answer became a pseudo-label.
+    kept: list[bool]
     #: None where the round had nothing to train on.
     history: History | None
 
 
 def pseudo_label(
-    pool: Sequence[Example], answers: Sequence[Answer], threshold: float
+    pool: Sequence[Example], answers: Sequence[Answer], threshold: float | Mapping[Kind, float]
 ) -> list[Example]:
     """Algorithm 2: the questions answered confidently enough, labelled with those answers."""
     return [
@@ -47,8 +53,19 @@ def pseudo_label(
             "answers": [Span(text=answer.text, start=answer.start)] if answer.text else [],
         }
         for example, answer in zip(pool, answers, strict=True)
-        if answer.confidence >= threshold
+        if answer.confidence
+        >= (threshold[answer.kind] if isinstance(threshold, Mapping) else threshold)
     ]
+
+
+def balanced(answers: Sequence[Answer], labelled: Sequence[Example]) -> dict[Kind, float]:
+    """A threshold for each kind, which keeps half the pool in the labelled questions' mix."""
+    counts, thresholds = Counter(example["kind"] for example in labelled), {}
+    for kind in {answer.kind for answer in answers}:
+        quota = round(len(answers) / 2 * counts[kind] / len(labelled))
+        surest = heapq.nlargest(quota, (each.confidence for each in answers if each.kind == kind))
+        thresholds[kind] = min(surest, default=math.inf)
+    return thresholds
 
 
 def self_train(
@@ -62,27 +79,55 @@ def self_train(
 
     With a `work` folder, a killed run resumes within its round.
     """
-    first = copy.deepcopy(reader.model.state_dict()) if config.restart else None
-    rounds, first_bias = [], reader.no_bias
+    rounds, train_round = [], _trainer(reader, config, work)
     for number in range(1, config.rounds + 1):
         labelling = _label(reader, pool, work and work / f"round {number}.json")
-        examples = pseudo_label(pool, labelling.answers, config.threshold)
+        answers = labelling.answers
+        threshold = (
+            balanced(answers, labelled) if config.selection == "balanced" else config.threshold
+        )
+        examples = pseudo_label(pool, answers, threshold)
         log.info("Round %d keeps %d of %d pseudo-labels.", number, len(examples), len(pool))
+        ids = {example["id"] for example in examples}
+        rounds.append(Round(labelling, [example["id"] in ids for example in pool], None))
         # Training on "no answer" alone would teach the reader never to answer again.
         if all(example["kind"] == "none" for example in examples):
             log.info("None of them gives an answer, so self-training stops here.")
-            rounds.append(Round(labelling, None))
             break
+        if config.keep_labelled:
+            examples += labelled
+        elif config.rehearse:
+            luck = random.Random(config.seed + number)
+            examples += luck.sample(list(labelled), min(len(examples), len(labelled)))
+        rounds[-1].history = train_round(number, examples, steps=None, epochs=config.round_epochs)
+    return rounds
+
+
+def control(
+    reader: Reader,
+    labelled: Sequence[Example],
+    steps: Sequence[int],
+    config: Config,
+    work: Path | None = None,
+) -> list[History]:
+    """The same rounds, of the same numbers of steps, on the labelled questions alone."""
+    train_round = _trainer(reader, config, work)
+    return [train_round(i, labelled, steps=n, epochs=None) for i, n in enumerate(steps, 1) if n]
+
+
+def _trainer(reader: Reader, config: Config, work: Path | None) -> Callable[..., History]:
+    first = copy.deepcopy(reader.model.state_dict()) if config.restart else None
+    first_bias = reader.no_bias
+
+    def train_round(number: int, examples: Sequence[Example], **length: float | None) -> History:
         if first:
             reader.model.load_state_dict(first)
             reader.no_bias = first_bias
-        if config.keep_labelled:
-            examples += labelled
-        seed = (config.seed + 1000 * number) % 2**32
-        settings = config.but(seed=seed, steps=None, epochs=config.round_epochs)
+        settings = config.but(seed=(config.seed + 1000 * number) % 2**32, prolong=1, **length)
         checkpoint = Checkpoint(work / f"round {number}.safetensors") if work else None
-        rounds.append(Round(labelling, train(reader, examples, settings, checkpoint)))
-    return rounds
+        return train(reader, examples, settings, checkpoint)
+
+    return train_round
 
 
 def _label(reader: Reader, pool: Sequence[Example], saved: Path | None) -> Labelling:

@@ -76,3 +76,13 @@ def test_a_part_of_one_s_own_is_not_replayed():
         replay.speed_up(print, reader.model, kind(reader.config), 64, 0) for kind in (FGM, Own)
     )
     assert isinstance(ours, replay.Replay) and not isinstance(own, replay.Replay)
+
+
+def test_a_loss_that_is_still_held_is_noticed():
+    reader = tiny.reader()
+    weight = reader.model.head.span.weight
+    assert not replay.in_a_live_graph(weight)
+    loss = reader.model.loss(tiny.batch(reader))
+    assert replay.in_a_live_graph(weight)
+    del loss
+    assert not replay.in_a_live_graph(weight)

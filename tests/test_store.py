@@ -37,7 +37,12 @@ def test_a_run_is_trained_once(trainings):
 
 def test_a_stored_run_holds_no_text():
     folder = mrclib.run(tiny.config(rounds=1, pool=24)).folder
-    assert {path.name for path in folder.iterdir()} == {"record.json", "answers.csv", "pool.csv"}
+    assert {path.name for path in folder.iterdir()} == {
+        "record.json",
+        "answers.csv",
+        "pool.csv",
+        "rounds.csv",
+    }
     assert all(path.read_bytes().isascii() for path in folder.iterdir())
 
 
@@ -97,8 +102,18 @@ def test_every_setting_that_matters_changes_the_key():
         "confidence": "sum",
         "dev": scimeta.FILES[0],
         "pool_file": scimeta.FILES[0],
+        "model": "pipeline",
+        "always": "yes",
+        "selection": "balanced",
     }
-    for name, value in base.model_dump(exclude={"profile", *other}).items():
+    for owner, change in (
+        ({"head": "three_losses"}, {"loss_weights": (1, 1, 2)}),
+        ({"model": "qanet", "layers": ()}, {"blocks": 2}),
+        ({"model": "qanet", "layers": ()}, {"vectors": scimeta.FILES[0]}),
+    ):
+        assert keys.key(base.but(**owner)) != keys.key(base.but(**owner, **change))
+    apart = {"profile", "loss_weights", "blocks", "vectors"}
+    for name, value in base.model_dump(exclude={*apart, *other}).items():
         if isinstance(value, bool):
             other[name] = not value
         else:

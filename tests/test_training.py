@@ -139,7 +139,9 @@ def rounds_seen(monkeypatch, **settings):
     reader, seen = spanning_reader(**settings), []
 
     def spy(reader, examples, *rest):
-        seen.append((reader.model.head.span.weight.detach().clone(), [each["id"] for each in examples]))
+        seen.append(
+            (reader.model.head.span.weight.detach().clone(), [each["id"] for each in examples])
+        )
         return training.train(reader, examples, *rest)
 
     monkeypatch.setattr(selftraining, "train", spy)
@@ -181,3 +183,18 @@ def test_self_training_resumes_within_its_round(tmp_path, monkeypatch, caplog):
     self_train(resumed, [], pool, resumed.config, tmp_path)
     assert "round 2 after step 1" in caplog.text
     assert_close(resumed.model.state_dict(), alone.model.state_dict(), atol=0, rtol=0)
+
+
+def test_balanced_thresholds_keep_half_the_pool_in_the_labelled_mix():
+    pool = [tiny.example("三个", kind=None, id=str(i)) for i in range(40)]
+    answers = [Answer("三个", "span", 0, 2, 0.9 + i / 1000) for i in range(28)]
+    answers += [Answer("YES", "yes", None, None, i / 100) for i in range(10)]
+    answers += [Answer("", "none", None, None, 0.99)] * 2
+    labelled = [FOUR_KINDS[0]] * 3 + [FOUR_KINDS[1]]
+    kept = pseudo_label(pool, answers, selftraining.balanced(answers, labelled))
+    assert [int(each["id"]) for each in kept] == [*range(13, 28), *range(33, 38)]
+
+
+def test_rehearsal_mixes_in_labelled_questions(monkeypatch):
+    (_, ids), _ = rounds_seen(monkeypatch, rehearse=True, selection="balanced")
+    assert len(ids) == 5 and ids[-1] == "a"

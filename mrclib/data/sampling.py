@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def count_steps(config: Config, size: int) -> int:
-    """The number of steps over `size` training windows: `steps` or `epochs`, whichever is less."""
+    """The steps over `size` training windows: the lesser of `steps` and `epochs`, prolonged."""
     by_epochs = config.epochs and math.ceil(config.epochs * size / config.batch_size)
-    return int(min(limit for limit in (config.steps, by_epochs) if limit))
+    return math.ceil(config.prolong * min(limit for limit in (config.steps, by_epochs) if limit))
 
 
 class Sampler:

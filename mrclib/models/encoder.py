@@ -2,9 +2,12 @@
 
 import re
 import string
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from torch import Tensor, nn
 from transformers.initialization import no_init_weights
@@ -17,6 +20,7 @@ from mrclib.errors import BadInput, Unavailable
 from mrclib.models import fastpath
 from mrclib.profiles import TINY
 
+CHINESE_BERT_TOKENS = 21_128
 DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
 
 
@@ -67,27 +71,61 @@ def with_dropout(shape: Any, config: Config) -> Any:
     return shape
 
 
-def load_pretrained(config: Config) -> tuple[Encoder, Vocabulary]:
-    if config.encoder == TINY:
-        return _tiny(config)
+def sinusoids(length: int, width: int, longest: float = 10_000) -> Tensor:
+    """The Transformer's fixed position vectors [length, width]."""
+    angles = torch.arange(length)[:, None] / longest ** torch.linspace(0, 1, width // 2)
+    return torch.cat([angles.sin(), angles.cos()], 1)
+
+
+@contextmanager
+def _from_the_hub(config: Config) -> Iterator[None]:
     # Its report of the unused pretraining head would alarm the reader of every notebook.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        shape = with_dropout(transformers.AutoConfig.from_pretrained(config.encoder), config)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(config.encoder)
-        model, report = transformers.AutoModel.from_pretrained(
-            config.encoder, config=shape, dtype="float32", output_loading_info=True
-        )
+        yield
     except (OSError, ValueError) as error:
         raise Unavailable(
             f"The encoder {config.encoder!r} cannot be loaded ({str(error).splitlines()[0]}). "
             "Check its name and the network, set HF_ENDPOINT to a mirror, or set `encoder` to a "
             "folder that holds it."
         ) from error
+
+
+def _shape(config: Config) -> Any:
+    shape = transformers.AutoConfig.from_pretrained(config.encoder)
+    # A Chinese "RoBERTa" is a BERT that was trained in RoBERTa's way, whatever its file says.
+    if shape.model_type == "roberta" and shape.vocab_size == CHINESE_BERT_TOKENS:
+        return transformers.BertConfig.from_dict(
+            shape.to_dict() | {"model_type": "bert", "pad_token_id": 0}
+        )
+    return shape
+
+
+def load_vocabulary(config: Config) -> Vocabulary:
+    if config.encoder == TINY:
+        return _tiny_vocabulary()
+    with _from_the_hub(config):
+        shape = _shape(config)
+        chinese_bert = (
+            isinstance(shape, transformers.BertConfig) and shape.vocab_size == CHINESE_BERT_TOKENS
+        )
+        kind: Any = transformers.BertTokenizer if chinese_bert else transformers.AutoTokenizer
+        return Vocabulary(kind.from_pretrained(config.encoder).backend_tokenizer)
+
+
+def load_pretrained(config: Config) -> tuple[Encoder, Vocabulary]:
+    vocabulary = load_vocabulary(config)
+    if config.encoder == TINY:
+        return _tiny(config, vocabulary), vocabulary
+    with _from_the_hub(config):
+        shape = with_dropout(_shape(config), config)
+        model, report = transformers.AutoModel.from_pretrained(
+            config.encoder, config=shape, dtype="float32", output_loading_info=True
+        )
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
         raise BadInput(f"{config.encoder} lacks {len(missing)} weights, such as {missing[0]}.")
-    return Encoder(model, config), Vocabulary(tokenizer.backend_tokenizer)
+    return Encoder(model, config), vocabulary
 
 
 def load_untrained(folder: Path, config: Config) -> Encoder:
@@ -97,19 +135,24 @@ def load_untrained(folder: Path, config: Config) -> Encoder:
         return Encoder(transformers.AutoModel.from_config(shape, dtype="float32"), config)
 
 
-def _tiny(config: Config) -> tuple[Encoder, Vocabulary]:
-    """A two-layer BERT with random weights, which spells out the embedded set."""
+def _tiny_vocabulary() -> Vocabulary:
+    """It spells out the embedded set."""
     text = "".join(each["context"] + each["question"] for each in scimeta.examples()).lower()
     letters = sorted(set(text + string.ascii_lowercase + string.digits + string.punctuation))
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "yes", "no", *letters]
     pieces += [f"##{letter}" for letter in letters if letter.isascii()]
     tokenizer = transformers.BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)})
+    return Vocabulary(tokenizer.backend_tokenizer)
+
+
+def _tiny(config: Config, vocabulary: Vocabulary) -> Encoder:
+    """A two-layer BERT with random weights."""
     shape = transformers.BertConfig(
-        vocab_size=len(pieces),
+        vocab_size=max(vocabulary.tokenizer.get_vocab().values()) + 1,
         hidden_size=32,
         num_hidden_layers=2,
         num_attention_heads=2,
         intermediate_size=64,
     )
     model = transformers.BertModel(with_dropout(shape, config))
-    return Encoder(model, config), Vocabulary(tokenizer.backend_tokenizer)
+    return Encoder(model, config)

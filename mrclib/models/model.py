@@ -1,14 +1,17 @@
 """The papers' models, and the little that the loop and the reader know of any model."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from mrclib import hardware, registry
 from mrclib.config import Config
+from mrclib.data.tokens import Vocabulary
 from mrclib.data.windows import Batch
-from mrclib.models.encoder import Encoder
+from mrclib.models.encoder import Encoder, load_pretrained, load_untrained
 
 
 class Model(nn.Module, ABC):
@@ -31,19 +34,45 @@ class Model(nn.Module, ABC):
         """The multiple of the learning rate at which the parameter `name` trains."""
         return 1.0
 
+    @classmethod
+    def new(cls, config: Config) -> tuple[Self, Vocabulary]:
+        """A model that is ready to train."""
+        raise NotImplementedError
+
+    def architecture(self) -> str:
+        """The JSON that a saved reader keeps as config.json."""
+        raise NotImplementedError
+
+    @classmethod
+    def blank(cls, folder: Path, config: Config) -> Self:
+        """The architecture saved in `folder`, waiting for its weights."""
+        raise NotImplementedError
+
 
 class EncoderModel(Model):
     """An encoder, the layers that the config names, and a head."""
 
-    def __init__(self, encoder: Encoder, config: Config) -> None:
+    def __init__(self, encoder: Encoder, config: Config, head: type | None = None) -> None:
         super().__init__()
         self.config, self.encoder = config, encoder
         self.layers = nn.ModuleList(
             registry.lookup("layer", name)(encoder.width, config) for name in config.layers
         )
-        self.head = registry.lookup("head", config.head)(encoder.width, config)
+        self.head = (head or registry.lookup("head", config.head))(encoder.width, config)
         self.embedding_size = encoder.embedding_size
         self.needs_markers = self.head.needs_markers
+
+    @classmethod
+    def new(cls, config: Config) -> tuple[Self, Vocabulary]:
+        encoder, vocabulary = load_pretrained(config)
+        return cls(encoder, config), vocabulary
+
+    def architecture(self) -> str:
+        return self.encoder.model.config.to_json_string()
+
+    @classmethod
+    def blank(cls, folder: Path, config: Config) -> Self:
+        return cls(load_untrained(folder, config), config)
 
     def states(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         """What the head reads. It is in fp32, as bf16 would round close scores to a tie."""

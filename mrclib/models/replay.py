@@ -9,9 +9,11 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.graph import get_gradient_edge
 from torch.nn import functional
 from transformers import PreTrainedModel
 
@@ -55,9 +57,25 @@ def speed_up(work: Pass, model: nn.Module, perturber: object, width: int, tokens
         fastpath.has_flash(device)
         and homes <= {"mrclib", "torch", "transformers"}
         and {each.config.model_type in fastpath.FAMILIES for each in encoders} == {True}
+        and not any(
+            in_a_live_graph(weight) for weight in model.parameters() if weight.requires_grad
+        )
     ):
         return Replay(work, model, width, encoders if tokens >= TOKENS_WORTH_COMPILING else [])
     return lambda batch, share: work(batch.to(device), share)
+
+
+def in_a_live_graph(weight: Tensor) -> bool:
+    """Whether some tensor made from `weight`, such as a loss left in a notebook, still exists.
+
+    It ties the weight's gradient to another CUDA stream, which would make a recording fail.
+    """
+
+    def notes() -> Any:  # They die with the weight's node, which lives only while it is held.
+        return get_gradient_edge(weight).node.metadata
+
+    notes()["seen"] = True
+    return "seen" in notes()
 
 
 class Replay:
@@ -114,7 +132,7 @@ def _compiled(encoders: list[PreTrainedModel]) -> Iterator[None]:
     lists = (next(m for m in each.modules() if isinstance(m, nn.ModuleList)) for each in encoders)
     blocks = [block for each in lists for block in each]
     for block in blocks:
-        block.forward = torch.compile(block.forward, dynamic=True)  # type: ignore[method-assign]
+        block.forward = torch.compile(block.forward, dynamic=True)
     try:
         # Without Triton or a C compiler, as on Windows, the blocks then run as they are.
         with torch._dynamo.config.patch(suppress_errors=True):

@@ -62,24 +62,37 @@ def _sizes(config: Config) -> tuple[int, int, int, float]:
     )
 
 
+def _weights(config: Config) -> float:
+    """What each token is multiplied by, or as many as would take as long."""
+    if config.model == "qanet":  # Its products are small, and run far below the hardware's limit.
+        return 1.5e6 * (1 + config.blocks)
+    encoder = BASE_WEIGHTS / (2 if "distil" in config.encoder else 1)
+    return (encoder + 0.08 * BASE_WEIGHTS * len(config.layers)) * (1 + (config.model == "pipeline"))
+
+
 def seconds(config: Config, base_is_ready: bool = False) -> float:
-    if config.encoder == TINY:
+    """With `base_is_ready`, the reader that rounds or trials begin from is not counted."""
+    if config.encoder == TINY or config.always:
         return 2.0
     labelled, pool, scored, tokens = _sizes(config)
     read = tokens * max(1, (config.window - 20) / max(8, config.window - 20 - config.overlap))
     length = min(config.crop or config.window, tokens)
     windows = 1 if config.crop else read / length
-    # In forward passes. One that trains costs three, and one for a direction alone costs two.
-    passes: float = {"none": 3, "fgm": 6}.get(config.adversarial, 4 + 2 * config.attack_steps)
-    passes -= 2 * min(1, config.freeze_layers / 12)
+    # In forward passes: one more finds the gradients of the states, and one those of the weights.
+    trained = max(1, 12 - config.freeze_layers) / 12
+    weights = trained * (1 / 3 if config.freeze_feed_forward else 1)
+    attacks = {"none": 0, "fgm": 1}.get(config.adversarial, config.attack_steps)
+    passes = 2 * (attacks + 1 + weights) if attacks else 1 + trained + weights
     seen = count_steps(config, max(1, round(labelled * windows))) * config.batch_size
     read *= 0.6 if config.skip_below else 1
     work = 0.0 if base_is_ready else seen * length * passes + scored * read
     if config.rounds:  # Supposing that half of the pool passes the threshold.
-        seen_each = config.round_epochs * windows * (pool / 2 + labelled * config.keep_labelled)
-        work += config.rounds * (pool * read + seen_each * length * passes) + scored * read
+        kept = pool / 2 * (1 + config.rehearse) + labelled * config.keep_labelled
+        each = config.round_epochs * windows * kept * length * passes
+        work += config.rounds * (each + pool * read * (not config.control)) + scored * read
+    work += 10 * config.stress * read
     efficiency = EFFICIENCY.get(hardware.device().type, 0.25)
-    return 2 * BASE_WEIGHTS * work / (efficiency * matmul_rate(config.precision))
+    return 2 * _weights(config) * work / (efficiency * matmul_rate(config.precision))
 
 
 def in_words(duration: float) -> str:

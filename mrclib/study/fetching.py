@@ -7,12 +7,14 @@ from mrclib.errors import Unavailable
 from mrclib.models.encoder import load_pretrained
 
 
-def fetch_all(profile: str) -> None:
+def fetch_all(profile: str, baselines: bool = False) -> None:
     """Get all that can be had, print where it is, and then report all that cannot."""
     configs = [Config(profile=profile, data=data) for data in profiles.DATA]
     files = {
         (c.data, part) for c in configs if not splits.is_embedded(c) for part in splits.parts(c)
     }
+    for name in profiles.ENCODERS if baselines else ():
+        configs.append(Config(profile=profile, **profiles.encoder(name, profile)))
     failures = []
     for name, part in sorted(files):
         try:

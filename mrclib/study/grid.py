@@ -1,9 +1,11 @@
 """A table's runs: one cell for each data set, row and seed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from mrclib.config import Config
+from mrclib.study.outside import Outside
 from mrclib.study.store import Run
 
 
@@ -15,6 +17,16 @@ class Cell:
     run: Run | None = None
     #: Why there is no run, where there is none.
     status: str = "not run"
+    #: Predictions from a file, in place of a run.
+    outside: Outside | None = None
+
+    @property
+    def encoder(self) -> str:
+        """The pretrained weights that the row starts from."""
+        if self.outside:
+            return "not ours"
+        none = self.config.always or self.config.model == "qanet"
+        return "none" if none else Path(self.config.encoder).name
 
     @property
     def data(self) -> str:
@@ -38,7 +50,13 @@ class Grid:
         return {c.config.seed: c.run for c in self.rows().get((data, row), []) if c.run}
 
     def only(self, *rows: str) -> "Grid":
-        return Grid([cell for cell in self.cells if cell.row in rows])
+        return self.where(lambda cell: cell.row in rows)
+
+    def where(self, wanted: Callable[[Cell], object]) -> "Grid":
+        return Grid([cell for cell in self.cells if wanted(cell)])
+
+    def __add__(self, other: "Grid") -> "Grid":
+        return Grid(self.cells + other.cells)
 
     def __repr__(self) -> str:
         return f"Grid({sum(bool(cell.run) for cell in self.cells)} of {len(self.cells)} runs)"

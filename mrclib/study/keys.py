@@ -15,11 +15,26 @@ from mrclib.study.versions import versions
 
 # A setting added after runs were stored goes here, with the value that keeps the old behaviour.
 # At that value it stays out of the key, so those runs are still found.
-ADDED: dict[str, Any] = {"stress": 0, "head_spread": 0.0, "freeze_feed_forward": False}
+ADDED: dict[str, Any] = {
+    "stress": 0,
+    "head_spread": 0.0,
+    "freeze_feed_forward": False,
+    "model": "reader",
+    "loss_weights": [1.0, 1.0, 1.0],
+    "blocks": 7,
+    "vectors": None,
+    "always": None,
+    "prolong": 1.0,
+    "selection": "threshold",
+    "rehearse": False,
+    "control": False,
+}
 
 
 def settings(config: Config) -> dict[str, Any]:
     """The settings that bear on the result: a plain run is the same run at any `epsilon`."""
+    if config.always:
+        return config.model_dump(include={"always", "split", "scored", "sample"})
     idle = {"profile", "data", "dev", "pool_file"}
     if config.adversarial == "none":
         idle |= {"epsilon", "norm"}
@@ -27,6 +42,13 @@ def settings(config: Config) -> dict[str, Any]:
         idle |= {"attack_steps"}
     if not config.rounds:
         idle |= {"threshold", "round_epochs", "restart", "keep_labelled"}
+        idle |= {"selection", "rehearse", "control"}
+    if config.selection == "balanced":
+        idle |= {"threshold"}
+    if config.head != "three_losses":
+        idle |= {"loss_weights"}
+    if config.model != "qanet":
+        idle |= {"blocks"}
     if config.head == "span":
         idle |= {"pooling"}
     if not config.crop:
@@ -35,6 +57,8 @@ def settings(config: Config) -> dict[str, Any]:
     if Path(config.encoder).is_dir():
         files = sorted(path for path in Path(config.encoder).iterdir() if path.is_file())
         values["encoder"] = [_hash(path) for path in files]
+    if config.vectors:
+        values["vectors"] = _hash(Path(config.vectors))
     return {name: value for name, value in values.items() if ADDED.get(name, ...) != value}
 
 

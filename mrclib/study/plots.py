@@ -16,6 +16,13 @@ from matplotlib.figure import Figure
 from mrclib.study.figures import text_style
 
 ABOVE: dict[str, Any] = {"ncols": 4, "loc": "lower left", "bbox_to_anchor": (0, 1)}
+OURS = "mrclib"  # Labels a figure that was made here, and so may be resized.
+
+
+def _new_axes(size: tuple[float, float] | None) -> Axes:
+    figure, ax = plt.subplots(figsize=size)
+    figure.set_label(OURS)
+    return ax
 
 
 def plot(
@@ -27,7 +34,7 @@ def plot(
         @functools.wraps(draw)
         def function(data: pd.DataFrame, ax: Axes | None = None) -> Figure:
             ran = needs in data and data[needs].notna().any()
-            ax = ax or plt.subplots(figsize=size if ran else (3, 0.6))[1]
+            ax = ax or _new_axes(size if ran else (3, 0.6))
             if ran:
                 draw(data, ax)
             else:
@@ -130,7 +137,10 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
         before = theirs.reindex(list(zip(rows.data, rows.against, strict=True))).to_numpy()
         ax.plot(rows.paper_f1 - before, place, "D", fillstyle="none", label="the paper's")
     names = rows.row + "\nover " + rows.against
-    names = names if rows.data.nunique() == 1 else rows.data + ": " + names
+    for name in ("trial", "data"):
+        names = rows[name] + ": " + names if name in rows and rows[name].nunique() > 1 else names
+    if ax.figure.get_label() == OURS:
+        ax.get_figure(root=True).set_figheight(1.1 + 0.45 * len(rows))  # type: ignore[union-attr]
     ax.set_yticks(place, list(names), **text_style())
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set(xlabel="gain in F1", ylim=(len(rows) - 0.5, -0.5))
@@ -178,3 +188,75 @@ def threshold(data: pd.DataFrame, ax: Axes) -> None:
     ax.plot(cuts, right, linestyle="--", label="share of those exactly right")
     ax.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.02))
     ax.legend()
+
+
+@plot("right")
+def pretraining(data: pd.DataFrame, ax: Axes) -> None:
+    """Columns: step, text, right, chance."""
+    for (name, line), marker in zip(data.groupby("text"), "os", strict=False):
+        ax.plot(line.step, line.right, marker=marker, label=name)
+    ax.axhline(
+        data.chance.iloc[0], color="grey", linestyle=":", label="guessing within the shuffle"
+    )
+    ax.set(xlabel="training step", ylabel="share of tokens put back right", ylim=(0, 1))
+    ax.legend(**ABOVE)
+
+
+@plot("F1", (4.6, 3.4))
+def confusion(data: pd.DataFrame, ax: Axes) -> None:
+    """One row's lines from `summaries.by_kind`: what each kind of question was answered with."""
+    said = data.set_index("kind").filter(like="% said")
+    ax.imshow(said, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+    for (y, x), share in np.ndenumerate(said.to_numpy()):
+        ax.text(x, y, f"{share:.0f}%", ha="center", va="center", color="w" if share > 60 else "k")
+    ax.set_xticks(range(said.shape[1]), [name.split()[-1] for name in said])
+    ax.set_yticks(
+        range(len(said)), [f"{k} ({n})" for k, n in zip(data.kind, data.questions, strict=True)]
+    )
+    ax.set(xlabel="answered with", ylabel="right kind (questions)")
+    ax.grid(False)
+
+
+@plot("clean")
+def attack_curve(data: pd.DataFrame, ax: Axes) -> None:
+    """A table from `summaries.robustness`: F1 as the attack grows."""
+    attacks = data[data.trial.str.startswith("attack") & data.f1.notna()]
+    for i, (name, line) in enumerate(attacks.groupby("row", sort=False)):
+        radii = [0, *line.trial.str.split().str[1].astype(float)]
+        ax.plot(radii, [line.clean.iloc[0], *line.f1], marker="os^Dv"[i % 5], label=name)
+    ax.set(xlabel="size of the attack, ε", ylabel="F1")
+    _legend(ax)
+
+
+@plot("f1")
+def labelled_curve(data: pd.DataFrame, ax: Axes) -> None:
+    """A table from `summaries.compare` whose rows are named like "fusion, 250 labelled"."""
+    rows = data.join(data.row.str.extract(r"(?P<method>.+), (?P<count>\d+) labelled"))
+    rows = rows.dropna(subset=["f1", "count"]).astype({"count": int})
+    for i, (name, line) in enumerate(rows.groupby("method", sort=False)):
+        apart = line["count"] * 1.02**i
+        ax.errorbar(apart, line.f1, line.f1_sd.fillna(0), marker="os^D"[i % 4], label=name)
+    counts = sorted(rows["count"].unique())
+    ax.set(xscale="log", xlabel="labelled questions", ylabel="F1 ± one standard deviation")
+    ax.set_xticks(counts, [f"{count:,}" for count in counts])
+    ax.minorticks_off()
+    _legend(ax)
+
+
+@plot("minutes")
+def cost(data: pd.DataFrame, ax: Axes) -> None:
+    """One data set's table from `summaries.compare`: F1 against the time taken to train."""
+    for i, row in enumerate(data[data.minutes.notna()].itertuples()):
+        spread = None if pd.isna(row.f1_sd) else row.f1_sd
+        ax.errorbar(row.minutes, row.f1, spread, fmt="os^Dv<>PX"[i % 9], label=row.row)
+    ax.set(xlabel="minutes of training", ylabel="F1 ± one standard deviation", xlim=(0, None))
+    _legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+@plot("mean", (6.4, 2.6))
+def intervals(data: pd.DataFrame, ax: Axes) -> None:
+    """Columns: mean, low, high. One comparison on each line."""
+    errors = [data["mean"] - data.low, data.high - data["mean"]]
+    ax.errorbar(np.arange(1, len(data) + 1), data["mean"], errors, fmt="o")
+    ax.axhline(0, color="grey", linewidth=0.8)
+    ax.set(xlabel="comparison", ylabel="gain in F1, 95% interval", xticks=[])

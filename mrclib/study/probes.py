@@ -11,6 +11,7 @@ from mrclib.data.examples import Example
 from mrclib.data.windows import NONE, Batch, Cutter, label
 from mrclib.errors import BadInput
 from mrclib.models.layers import BareAttention
+from mrclib.models.model import EncoderModel
 from mrclib.reader import Reader
 from mrclib.training import objective
 
@@ -56,6 +57,7 @@ def fused_vector(reader: Reader, example: Example) -> pd.DataFrame:
 def attention(reader: Reader, example: Example) -> pd.DataFrame:
     """The added attention layer's weights from each question token, averaged over its heads."""
     batch, tokens = _one_window(reader, example)
+    assert isinstance(reader.model, EncoderModel)
     layer = reader.model.layers[0]
     assert isinstance(layer, BareAttention)
     weights = layer.weights(reader.model.encoder(batch), batch.mask)[0][0].mean(0).cpu()

@@ -40,13 +40,18 @@ def marked(examples: Sequence[Example], answers: Sequence[Answer], metric: str) 
     return pd.DataFrame(rows, columns=COLUMNS).astype({"start": "Int64", "end": "Int64"})
 
 
-def audit(config: Config, data: splits.Splits, rounds: list[Round], metric: str) -> pd.DataFrame:
+def audit(data: splits.Splits, rounds: list[Round], metric: str) -> pd.DataFrame:
     """Each round's answers to the pool, scored against the labels that it was not shown."""
     frames = [
-        marked(data.hidden, each.labelling.answers, metric).assign(round=number)
+        marked(data.hidden, each.labelling.answers, metric).assign(round=number, kept=each.kept)
         for number, each in enumerate(rounds, 1)
     ]
-    return pd.concat(frames).assign(kept=lambda frame: frame.confidence >= config.threshold)
+    return pd.concat(frames)
+
+
+def steps_of(rounds: list[Round]) -> pd.DataFrame:
+    steps = [len(each.history.losses) if each.history else 0 for each in rounds]
+    return pd.DataFrame({"round": range(1, len(rounds) + 1), "steps": steps})
 
 
 def stressed(trial: Trial, reader: Reader, known: pd.DataFrame, metric: str) -> pd.DataFrame:

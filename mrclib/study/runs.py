@@ -15,12 +15,14 @@ from accelerate.utils.memory import should_reduce_batch_size
 from safetensors import SafetensorError
 
 from mrclib import hardware, robustness
+from mrclib.answer import TEXTS, Answer
 from mrclib.checkpoint import Checkpoint, History
 from mrclib.config import Config
 from mrclib.data import splits
-from mrclib.errors import MrcError
+from mrclib.data.examples import Kind
+from mrclib.errors import BadInput, MrcError
 from mrclib.reader import Reader
-from mrclib.selftraining import self_train
+from mrclib.selftraining import control, self_train
 from mrclib.study import keys, records, weights
 from mrclib.study.store import Run, Store
 from mrclib.training import train
@@ -44,6 +46,8 @@ def run_since(config: Config, results: Folder, since: datetime | None) -> Run:
 
 def with_weights(config: Config, results: Folder = None) -> tuple[Run, Reader]:
     """A run with its reader: from the cache of weights, or trained again."""
+    if config.always:
+        raise BadInput("A fixed answer has no reader.")
     config = config.but(stress=0)
     while True:  # Another process may push the weights out of the cache in between.
         found = _obtain(config, results, lambda found: weights.has(found.record.key))
@@ -70,7 +74,7 @@ def _obtain(config: Config, results: Folder, will_do: Callable[[Run], bool]) -> 
 def _make(config: Config, store: Store, key: str) -> None:
     data = splits.split(config)
     metric = splits.metric_for(config, data.scored or data.train)
-    make = _stress if config.stress else _train
+    make = _stress if config.stress else _always if config.always else _train
     history, seconds, tables = make(config, data, metric, store, key)
     if hardware.processes().is_main_process:
         record = records.make_record(config, data, metric, history, seconds, tables)
@@ -85,18 +89,29 @@ def _train(config: Config, data: splits.Splits, metric: str, store: Store, key: 
     if config.rounds:
         base, reader = with_weights(config.but(rounds=0), store.results)
         reader.config = config
-        rounds = self_train(reader, data.train, data.pool, config, work)
-        trained = [each.history for each in rounds if each.history]
+        if config.control:
+            steps = run(config.but(control=False), store.results).table("rounds").steps.tolist()
+            trained = control(reader, data.train, steps, config, work)
+        else:
+            rounds = self_train(reader, data.train, data.pool, config, work)
+            trained = [each.history for each in rounds if each.history]
+            seconds["labelling"] = sum(each.labelling.seconds for each in rounds)
+            tables = {
+                "pool": records.audit(data, rounds, metric),
+                "rounds": records.steps_of(rounds),
+            }
         history = History(
             losses=base.record.losses + [loss for each in trained for loss in each.losses],
             seconds=base.record.seconds["training"] + sum(each.seconds for each in trained),
             tokens=base.record.tokens + sum(each.tokens for each in trained),
         )
-        seconds["labelling"] = sum(each.labelling.seconds for each in rounds)
-        tables["pool"] = records.audit(config, data, rounds, metric)
     else:
         reader = Reader.untrained(config, data.train)
-        log.info("Training %s on %d questions.", config.encoder, len(data.train))
+        log.info(
+            "Training %s on %d questions.",
+            config.encoder if config.model == "reader" else config.model,
+            len(data.train),
+        )
         history = train(reader, data.train, config, Checkpoint(work / "training.safetensors"))
 
     began = perf_counter()
@@ -106,6 +121,13 @@ def _train(config: Config, data: splits.Splits, metric: str, store: Store, key: 
     if hardware.processes().is_main_process:
         weights.put(key, reader)
     return history, seconds, tables
+
+
+def _always(config: Config, data: splits.Splits, metric: str, store: Store, key: str) -> Outcome:
+    """The same answer to every question, which shows what a score is worth."""
+    kind: Kind = "yes" if config.always == "yes" else "none"
+    answers = [Answer(TEXTS[kind], kind, None, None, 1.0)] * len(data.scored)
+    return History(), {"training": 0.0}, {"answers": records.marked(data.scored, answers, metric)}
 
 
 def _stress(config: Config, data: splits.Splits, metric: str, store: Store, key: str) -> Outcome:

@@ -33,6 +33,10 @@ class Scheduler:
         #: Runs that finished before this are trained again.
         self.since = (self.started or datetime.now(UTC)) if self.train == "all" else None
         self.failures: list[str] = []
+        self.advice = (
+            'To train them, set `train` to "missing" (`mrc study --train missing`). '
+            "`rows`, `seeds` and `data` narrow the grid."
+        )
 
     def fill(self, cells: list[Cell]) -> None:
         for cell in cells:
@@ -49,7 +53,9 @@ class Scheduler:
         distinct = {cell.key: cell.config for cell in missing}
         seconds = 0.0
         for config in distinct.values():
-            base = keys.key(config.but(rounds=0)) if config.rounds else ""
+            base = (
+                keys.key(config.but(rounds=0, stress=0)) if config.rounds or config.stress else ""
+            )
             seconds += estimate.seconds(
                 config, bool(base) and (base in distinct or weights.has(base))
             )
@@ -59,11 +65,7 @@ class Scheduler:
         if self.train in ("missing", "all") or (self.train == "auto" and fits):
             log.info("Training %s.", cost)
             return True
-        log.info(
-            'Not run: %s. To train them, set `train` to "missing" (`mrc study --train missing`). '
-            "`rows`, `seeds` and `data` narrow the grid.",
-            cost,
-        )
+        log.info("Not run: %s. %s", cost, self.advice)
         return False
 
     def _train(self, missing: list[Cell]) -> None:

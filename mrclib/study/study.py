@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +15,7 @@ from mrclib.errors import MrcError, Unavailable
 from mrclib.paths import shipped
 from mrclib.reader import Reader
 from mrclib.registry import check_name
-from mrclib.study import csvs, estimate, figures, keys, runs, tables, weights
+from mrclib.study import csvs, estimate, figures, keys, outside, runs, tables, weights
 from mrclib.study.grid import Cell, Grid
 from mrclib.study.parameters import Parameters
 from mrclib.study.scheduler import Scheduler
@@ -44,16 +46,38 @@ class Study:
         self, rows: Mapping[str, Mapping[str, Any]], data: str | Sequence[str], **common: Any
     ) -> Grid:
         """Find every row's runs, and train those that are missing if `train` allows."""
-        wanted = [check_name("row", name, rows) for name in self.parameters.rows] or list(rows)
-        names = [data] if isinstance(data, str) or "data" in self.parameters.settings else data
+        return self.grids(dict.fromkeys([data] if isinstance(data, str) else data, rows), **common)
+
+    def grids(self, rows: Mapping[str, Mapping[str, Mapping[str, Any]]], **common: Any) -> Grid:
+        """As `grid`, where each data set has rows of its own."""
+        known = dict.fromkeys(row for each in rows.values() for row in each)
+        wanted = [check_name("row", name, known) for name in self.parameters.rows] or known
+        if chosen := self.parameters.settings.get("data"):
+            name = chosen if isinstance(chosen, str) and chosen in rows else next(iter(rows))
+            rows = {name: rows[name]}
         cells = []
-        for name in names:
-            for row in (each for each in rows if each in wanted):
+        for name, systems in rows.items():
+            for row in (each for each in systems if each in wanted):
                 for seed in dict.fromkeys(self.parameters.seeds or SEEDS[self.profile]):
-                    config = self.config({**rows[row], "seed": seed}, data=name, **common)
+                    config = self.config({**systems[row], "seed": seed}, data=name, **common)
                     cells.append(Cell(row, config, keys.key(config)))
         self.scheduler.fill(cells)
         return Grid(cells)
+
+    def predictions(self, row: str, file: str | PathLike[str], data: str) -> Grid:
+        """A row from another system's predictions, to be added to a grid with `+`."""
+        config = self.config(data=data)
+        scored = outside.score(Path(file), config)
+        seeds = dict.fromkeys(self.parameters.seeds or SEEDS[self.profile])
+        return Grid([Cell(row, config.but(seed=seed), "", outside=scored) for seed in seeds])
+
+    def at_full_scale(self) -> "Study":
+        """The stored `paper` runs that have bert-base-chinese in PERT's place. It never trains."""
+        results = self.parameters.results
+        full = Study(profile="paper", results=results, train="never", encoder=profiles.CHINESE)
+        command = f"mrc study --profile paper -p encoder {profiles.CHINESE}"
+        full.scheduler.advice = f"They need a GPU: `{command}`."
+        return full
 
     def reader(self, config: Config) -> tuple[Run, Reader]:
         """A run with its reader. Missing weights are trained, unless `train` is "never"."""
@@ -84,6 +108,10 @@ class Study:
         if at_hand and self.train != "never":
             return measure(runs.with_weights(config, self.store.results)[1])
         log.info("This is a saved measurement. Run notebook 00 first to make your own.")
+        return self.saved(name)
+
+    def saved(self, name: str) -> pd.DataFrame:
+        """The data of the figure `name`, as it was last drawn here or else as shipped."""
         own = self.store.folder / "figures" / f"{name}.csv"
         ours = shipped("results") / "laptop" / "figures" / own.name
         return csvs.read(own if own.exists() else ours)

@@ -27,8 +27,12 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The numbers from `summaries.compare` in a few columns, and the notes that go under them."""
     lines = []
     for each in frame.to_dict("records"):
-        ran = not pd.isna(each["f1"])
-        line = {name: each[name] for name in ("data", "row", "encoder")}
+        line = {name: each[name] for name in ("data", "trial", "row", "encoder") if name in each}
+        if "clean" in each:
+            line |= {
+                "questions": _number(each["questions"], ".0f"),
+                "F1 before": _number(each["clean"]),
+            }
         if "paper_f1" in each:
             theirs = (_number(each[name], "g") for name in ("paper_em", "paper_f1"))
             line["paper EM / F1"] = " / ".join(filter(None, theirs))
@@ -40,7 +44,7 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             line["F1 gain [95%]"] = "{gain:+.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**each)
             line["F1 gain [95%]"] += mark
             line |= {"over": each["against"], "detectable": _number(each["detectable"])}
-        lines.append(line | {"seeds": each["seeds"], "minutes": _number(each["minutes"]) * ran})
+        lines.append(line | {"seeds": each["seeds"], "minutes": _number(each["minutes"])})
     table = pd.DataFrame(lines).fillna("")
     last = ["seeds", "minutes"]
     table = table[[*table.columns.drop(last), *last]]
@@ -52,6 +56,8 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             table = table.drop(columns=name)
             label = {"encoder": "Encoder:", "over": "Gains are over:"}.get(name)
             notes += [f"{label} {values.pop()}."] if label else []
+    if machines := sorted(set(frame.hardware.dropna()) - {""}):
+        notes.append(f"Minutes of training on: {'; '.join(machines)}.")
     if frame.f1_sd.notna().any():
         notes.append("± is the standard deviation over seeds.")
     if "paired_seeds" in frame and (frame.paired_seeds == 1).any():

@@ -30,7 +30,7 @@ CORE = {
 OPTIONAL = {
     "self-training": ["selftraining"],
     "robustness": ["robustness", "data.distractors"],
-    "files": ["data.files", "data.spreadsheets"],
+    "files": ["data.files", "data.spreadsheets", "data.vectors"],
 }
 
 
@@ -45,15 +45,21 @@ def code_of(component: str) -> list[Any]:
 
 
 def components(config: Config) -> list[str]:
+    if config.always:
+        return ["splits", "metrics", *["files"] * _reads_files(config)]
     names = [*CORE, f"head {config.head}", f"perturber {config.adversarial}"]
     names += [f"layer {name}" for name in config.layers]
+    if config.model != "reader":
+        names.append(f"model {config.model}")
     if config.rounds:
         names.append("self-training")
     if config.stress:
         names.append("robustness")
-    if config.data not in DATA or config.dev or config.pool_file:
-        names.append("files")
-    return names
+    return names + ["files"] * _reads_files(config)
+
+
+def _reads_files(config: Config) -> bool:
+    return bool(config.data not in DATA or config.dev or config.pool_file or config.vectors)
 
 
 def uses_own_parts(config: Config) -> bool:
