@@ -4,6 +4,7 @@ import itertools
 import resource
 from pathlib import Path
 from typing import Annotated
+from unittest import mock
 
 import torch
 import typer
@@ -16,6 +17,7 @@ from mrclib.data import scimeta, splits
 from mrclib.data.examples import Example
 from mrclib.data.files import read
 from mrclib.data.sampling import Sampler
+from mrclib.models import fastpath
 from mrclib.study import records, statistics
 from mrclib.training import Learner
 
@@ -76,6 +78,18 @@ def paper() -> None:
     print(
         tabulate(lines, ["layers", "adversarial", "minutes a run", "GB"], "github", floatfmt=".1f")
     )
+
+
+@app.command()
+def fp32() -> None:
+    """Training as a CPU without bf16 would do it, with the fast path and without."""
+    work = Work(4)
+    work.batches = work.batches[1:2]
+    jobs = {"fast path": work.our_training(precision="fp32")}
+    with mock.patch.object(fastpath, "FAMILIES", ()):
+        jobs["stock"] = work.our_training(precision="fp32")
+    seconds = race(jobs, rounds=3)
+    print(f"The fast path is {seconds['stock'] / seconds['fast path']:.2f} times as fast in fp32.")
 
 
 @app.command()

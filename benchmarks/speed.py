@@ -91,8 +91,8 @@ class Work:
         inputs = {"input_ids": batch.ids[0].tolist(), "token_type_ids": batch.segments[0].tolist()}
         return inputs | {"start_positions": first, "end_positions": last}
 
-    def our_training(self, adversarial: str = "none") -> Job:
-        config = FULL.but(batch_size=self.size, adversarial=adversarial)
+    def our_training(self, **settings: Any) -> Job:
+        config = FULL.but(batch_size=self.size, **settings)
         reader = Reader.untrained(config, self.examples)
         learner = Learner(reader.model.train(), self.cutter, config, config.steps or 0)
         torch.nn.init.normal_(reader.model.head.span.weight, std=0.02)
@@ -159,7 +159,7 @@ def training(work: Work, compiled: bool, rounds: int, attacks: bool) -> tuple[Se
     seconds = {"train": race({"ours": work.our_training(), "tuned": tuned}, rounds + 1)}
     for name, steps in (("fgm", 1), ("pgd", FULL.attack_steps)) if attacks else ():
         say(f"Timing {name}")
-        jobs = {"ours": work.our_training(name), "tuned": partial(tuned, steps)}
+        jobs = {"ours": work.our_training(adversarial=name), "tuned": partial(tuned, steps)}
         seconds[name] = race(jobs, rounds if ON_CPU else 1)
     if attacks:
         seconds["train"] |= race({"default": work.peer_training(Setup())}, 1)
