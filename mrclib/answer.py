@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mrclib.data.examples import Kind
 
-TEXTS = {"yes": "YES", "no": "NO", "none": ""}
+TEXTS: dict[Kind, str] = {"yes": "YES", "no": "NO", "none": ""}
 CHARACTERS_AROUND = 300
 
 

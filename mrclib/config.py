@@ -148,8 +148,6 @@ class Config(BaseModel):
             )
         if self.model == "qanet" and self.layers:
             raise BadInput("QANet takes no added `layers`.")
-        if self.vectors and self.model != "qanet":
-            raise BadInput('`vectors` are for `model="qanet"`. An encoder has its own.')
         if self.always and self.stress:
             raise BadInput("A fixed answer has no reader to put under `stress`.")
         if self.threshold > 1 and self.confidence == "probability":

@@ -92,27 +92,40 @@ def _distracted(config: Config, data: splits.Splits) -> list[tuple[Example, Exam
     return [(originals[each["id"]], each) for each in distract(data.scored)]
 
 
-def trials(reader: Reader, config: Config, data: splits.Splits) -> Iterator[Trial]:
-    """Each trial on at most `config.stress` questions. The last one trains `reader` further."""
-    pairs = _distracted(config, data)[: config.stress]
-    changed = [after for _, after in pairs]
-    yield Trial("distractor", changed, reader.predict(changed), [before for before, _ in pairs])
+class Plan(NamedTuple):
+    """The questions of each trial, at most `config.stress` of them."""
 
-    familiar = data.scored[: config.stress]
-    for radius, answers in attack(reader, familiar).items():
-        yield Trial(f"attack {radius:g}", familiar, answers, familiar)
+    distracted: list[tuple[Example, Example]]
+    familiar: list[Example]
+    #: Each other domain's questions, and its scorer.
+    foreign: dict[str, tuple[list[Example], str]]
 
-    if not is_chinese(data.scored):
-        return
-    for name in (each for each in DOMAINS if each != config.data):
+
+def plan(config: Config, data: splits.Splits) -> Plan:
+    """It needs no reader, so a missing file is found before one is trained."""
+    foreign = {}
+    for name in (each for each in DOMAINS if each != config.data and is_chinese(data.scored)):
         if name == "scimeta" or config.split == "embedded":
             dev, metric = scimeta.examples("dev"), "cail"
         else:
             dev = read_once(benchmarks.locate(name, "dev"))
             metric = benchmarks.BENCHMARKS[name].metric
-        foreign = splits.sample(_spans(dev), config.stress)
-        yield Trial(name, foreign, reader.predict(foreign), metric=metric)
+        foreign[name] = splits.sample(_spans(dev), config.stress), metric
+    return Plan(_distracted(config, data)[: config.stress], data.scored[: config.stress], foreign)
+
+
+def trials(reader: Reader, config: Config, plan: Plan) -> Iterator[Trial]:
+    """The last one trains `reader` further."""
+    changed = [after for _, after in plan.distracted]
+    originals = [before for before, _ in plan.distracted]
+    yield Trial("distractor", changed, reader.predict(changed), originals)
+
+    for radius, answers in attack(reader, plan.familiar).items():
+        yield Trial(f"attack {radius:g}", plan.familiar, answers, plan.familiar)
+
+    for name, (questions, metric) in plan.foreign.items():
+        yield Trial(name, questions, reader.predict(questions), metric=metric)
         if name == "scimeta":
-            brief = config.but(epochs=ADAPTING_EPOCHS, balance_yes_no=False)
+            brief = config.but(epochs=ADAPTING_EPOCHS, prolong=1, balance_yes_no=False)
             train(reader, _spans(scimeta.examples("train")), brief)
-            yield Trial("scimeta, fine-tuned", foreign, reader.predict(foreign), metric=metric)
+            yield Trial("scimeta, fine-tuned", questions, reader.predict(questions), metric=metric)

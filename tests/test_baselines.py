@@ -46,6 +46,13 @@ def test_padding_changes_no_score(settings):
     assert_close(together[id(shortest)][wanted], alone[wanted], atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.parametrize("settings", BASELINES, ids=str)
+def test_a_baseline_answers_at_this_machine_s_fast_precision(settings):
+    exact, fast = (tiny.reader(precision=each, **settings) for each in ("fp32", "auto"))
+    with torch.no_grad():
+        assert_close(*(r.model.scores(tiny.batch(r)) for r in (fast, exact)), atol=0.5, rtol=0.05)
+
+
 def four_kinds(reader):
     cutter = reader.cutter(64)
     windows = [cutter.slide(item)[0] for item in reader.vocabulary.encode(FOUR_KINDS)]
@@ -76,7 +83,11 @@ def test_one_unmet_condition_speaks_for_no_answer():
     hidden = reader.model.states(batch)
     plain, worst = head.inspect(hidden, batch)
     met = head.satisfaction(hidden, plain, batch)
-    assert (met.argmin(1).cpu() < torch.tensor(batch.passage_starts)).all()
+    conditions = [
+        reader.vocabulary.tokenizer.decode(ids[row < 1e3].tolist(), False)
+        for ids, row in zip(batch.ids, met, strict=True)
+    ]
+    assert [each.replace(" ", "") for each in conditions] == [e["question"] for e in FOUR_KINDS]
     assert_close((head(hidden, batch) - plain).sum((1, 2)), -worst, atol=1e-3, rtol=0)
 
 

@@ -224,3 +224,8 @@ def test_every_shipped_run_opens_and_is_found(data_here, request, monkeypatch):
         assert run.scores["f1"] == pytest.approx(100 * run.answers.f1.mean(), abs=1e-3)
         assert all(len(run.table(name)) for name in run.record.tables)
         assert all(path.read_bytes().isascii() for path in folder.iterdir())
+
+
+def test_a_run_that_saw_the_pool_s_labels_is_not_taken_for_one_that_did_not():
+    aside = tiny.config(data=scimeta.FILES[0], pool=24)
+    assert keys.key(aside) != keys.key(aside.but(pool_file=scimeta.FILES[0]))

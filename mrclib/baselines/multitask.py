@@ -1,6 +1,6 @@
 """The fusion paper's two rivals in its Table 3: three losses, and a pipeline of two models.
 
-Both first judge what kind of answer a window holds, and then where its span lies.
+Both learn apart what kind of answer a window holds, and where its span lies.
 """
 
 import copy

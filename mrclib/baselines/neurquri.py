@@ -36,7 +36,9 @@ class Inspector(SpanHead):
         looks = self.query(torch.cat([words, candidate], -1)) @ words.mT / math.sqrt(WIDTH)
         evidence = looks.masked_fill(outside[:, None], IMPOSSIBLE).softmax(-1) @ words
         met = self.judge(torch.cat([words, words * evidence, words - evidence], -1))[..., 0]
-        question = (batch.passage.cumsum(1) == 0) & batch.mask
+        question = (batch.passage.cumsum(1) == 0).roll(-1, 1) & outside & batch.mask
+        question[:, : 1 if batch.markers is None else batch.markers + 2] = False
+        question[:, -1] = False
         return met.masked_fill(~question, -IMPOSSIBLE)
 
     def inspect(self, hidden: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from mrclib.profiles import DATA
 from mrclib.study import statistics, summaries
 from mrclib.study.grid import Grid
 
@@ -47,6 +48,10 @@ def verdict(gain: statistics.Difference | None, profile: str) -> str:
 
 def _scores(grid: Grid, claim: Claim, side: str | tuple[str, str]) -> dict[int, pd.DataFrame]:
     first, *others = (summaries.by_seed(grid, claim.data, row, claim.trial) for row in _rows(side))
+    if claim.trial:  # A robust reader is one that falls less, not one that starts higher.
+        first = {
+            seed: each.assign(f1=each.f1 - each.clean.fillna(0)) for seed, each in first.items()
+        }
     for other in others:
         first = {
             seed: each.assign(f1=each.f1 - each.id.map(other[seed].set_index("id").f1))
@@ -59,6 +64,9 @@ def _scores(grid: Grid, claim: Claim, side: str | tuple[str, str]) -> dict[int, 
 def judge(grid: Grid, claims: Sequence[Claim]) -> pd.DataFrame:
     """One line for each claim whose rows are in the grid, and so were not narrowed away."""
     lines, cells = [], grid.rows()
+    tested = {data for data, _ in cells}
+    if len(tested) == 1 and not tested & DATA.keys():  # A user's file stands in for every set.
+        claims = list(dict.fromkeys(claim._replace(data=min(tested)) for claim in claims))
     for claim in claims:
         rows = [(claim.data, row) for row in (*_rows(claim.system), *_rows(claim.baseline))]
         if not cells.keys() >= set(rows):

@@ -45,10 +45,11 @@ def settings(config: Config) -> dict[str, Any]:
         idle |= {"selection", "rehearse", "control"}
     if config.selection == "balanced":
         idle |= {"threshold"}
-    if config.head != "three_losses":
+    # A part of one's own may read any setting, so only built-in ones are known not to.
+    if config.head in ("span", "fusion", "neurquri"):
         idle |= {"loss_weights"}
-    if config.model != "qanet":
-        idle |= {"blocks"}
+    if config.model in ("reader", "pipeline"):
+        idle |= {"blocks", "vectors"}
     if config.head == "span":
         idle |= {"pooling"}
     if not config.crop:
@@ -57,8 +58,10 @@ def settings(config: Config) -> dict[str, Any]:
     if Path(config.encoder).is_dir():
         files = sorted(path for path in Path(config.encoder).iterdir() if path.is_file())
         values["encoder"] = [_hash(path) for path in files]
-    if config.vectors:
-        values["vectors"] = _hash(Path(config.vectors))
+    if values.get("vectors"):
+        values["vectors"] = _hash(Path(values["vectors"]))
+    if config.pool_file:  # Then no training question is set aside.
+        values["pool"] = 0
     return {name: value for name, value in values.items() if ADDED.get(name, ...) != value}
 
 

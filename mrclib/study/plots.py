@@ -137,6 +137,8 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
         before = theirs.reindex(list(zip(rows.data, rows.against, strict=True))).to_numpy()
         ax.plot(rows.paper_f1 - before, place, "D", fillstyle="none", label="the paper's")
     names = rows.row + "\nover " + rows.against
+    if rows.paired_seeds.nunique() > 1:
+        names += rows.paired_seeds.map(lambda n: f" ({n:.0f} seed{'s' * (n > 1)})")
     for name in ("trial", "data"):
         names = rows[name] + ": " + names if name in rows and rows[name].nunique() > 1 else names
     if ax.figure.get_label() == OURS:
@@ -230,13 +232,14 @@ def attack_curve(data: pd.DataFrame, ax: Axes) -> None:
 
 @plot("f1")
 def labelled_curve(data: pd.DataFrame, ax: Axes) -> None:
-    """A table from `summaries.compare` whose rows are named like "fusion, 250 labelled"."""
-    rows = data.join(data.row.str.extract(r"(?P<method>.+), (?P<count>\d+) labelled"))
-    rows = rows.dropna(subset=["f1", "count"]).astype({"count": int})
+    """A table from `summaries.compare` whose rows are named like "fusion with 250 labels"."""
+    rows = data[data.f1.notna()].assign(
+        method=data.row.str.replace(r" with \d+ labels", "", regex=True)
+    )
     for i, (name, line) in enumerate(rows.groupby("method", sort=False)):
-        apart = line["count"] * 1.02**i
+        apart = line.labelled * 1.02**i
         ax.errorbar(apart, line.f1, line.f1_sd.fillna(0), marker="os^D"[i % 4], label=name)
-    counts = sorted(rows["count"].unique())
+    counts = sorted(rows.labelled.astype(int).unique())
     ax.set(xscale="log", xlabel="labelled questions", ylabel="F1 ± one standard deviation")
     ax.set_xticks(counts, [f"{count:,}" for count in counts])
     ax.minorticks_off()

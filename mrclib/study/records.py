@@ -28,15 +28,18 @@ LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy")
 COLUMNS = ["id", "passage", "gold", "kind", "start", "end", "confidence", "em", "f1"]
 
 
+def _passage(example: Example) -> str:
+    return digest(example["context"])[:8]
+
+
 def marked(examples: Sequence[Example], answers: Sequence[Answer], metric: str) -> pd.DataFrame:
     """Each answer with its score. `passage` is a hash, which lets statistics group questions."""
     rows = []
     for example, answer in zip(examples, answers, strict=True):
         references = [each["text"] for each in example["answers"]]
         marks = score_answer(metric, answer.text, references) if example["kind"] else (None, None)
-        passage = digest(example["context"])[:8]
         said = (answer.kind, answer.start, answer.end, answer.confidence)
-        rows.append((example["id"], passage, example["kind"], *said, *marks))
+        rows.append((example["id"], _passage(example), example["kind"], *said, *marks))
     return pd.DataFrame(rows, columns=COLUMNS).astype({"start": "Int64", "end": "Int64"})
 
 
@@ -62,6 +65,8 @@ def stressed(trial: Trial, reader: Reader, known: pd.DataFrame, metric: str) -> 
     clean = clean | dict(zip(fresh.id, fresh.f1, strict=True)) if trial.originals else {}
     lines = marked(trial.examples, trial.answers, trial.metric or metric)
     lines = lines.assign(trial=trial.name, clean=lines.id.map(clean).astype(float))
+    if trial.originals:  # Questions on one passage still go together once it has been changed.
+        lines["passage"] = [_passage(each) for each in trial.originals]
     return lines[["trial", "id", "passage", "em", "f1", "clean"]]
 
 

@@ -132,9 +132,10 @@ def _always(config: Config, data: splits.Splits, metric: str, store: Store, key:
 
 def _stress(config: Config, data: splits.Splits, metric: str, store: Store, key: str) -> Outcome:
     """Put the reader of the same config without `stress` through the robustness trials."""
+    plan = robustness.plan(config, data)
     base, reader = with_weights(config, store.results)
     began = perf_counter()
-    trials = robustness.trials(reader, config, data)
+    trials = robustness.trials(reader, config, plan)
     lines = [records.stressed(trial, reader, base.answers, metric) for trial in trials]
     seconds = base.record.seconds | {"scoring": perf_counter() - began}
     tables = {"answers": base.answers[: config.stress], "stress": pd.concat(lines)}

@@ -69,10 +69,10 @@ class Scheduler:
         return False
 
     def _train(self, missing: list[Cell]) -> None:
-        unavailable: set[tuple[str, str]] = set()
+        unavailable: set[tuple[str, str, bool]] = set()
         for number, (cell, obtain) in enumerate(self._jobs(missing), 1):
             name = f"{cell.data}, {cell.row}, seed {cell.config.seed}"
-            needs = (cell.config.data, cell.config.encoder)
+            needs = (cell.config.data, cell.config.encoder, bool(cell.config.stress))
             if needs in unavailable and not self.ray:  # Asking again would only wait again.
                 cell.status = UNAVAILABLE
                 continue

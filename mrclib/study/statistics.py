@@ -64,14 +64,14 @@ def _passage_term(sums: np.ndarray, sizes: np.ndarray) -> float:
     return float(stats.t.ppf(0.975, len(sums) - 1) * resampled.standard_error)
 
 
-def equal_systems(count: int, seeds: int = 3, seed_spread: float = 0.01) -> pd.DataFrame:
+def equal_systems(count: int, seeds: int = 3, seed_spread: float = 0.005) -> pd.DataFrame:
     """`paired` on simulated systems of equal skill, with 250 passages of four questions each."""
     rng, passage = np.random.default_rng(0), np.repeat(np.arange(250), 4)
 
     def system(ease: np.ndarray) -> list[pd.DataFrame]:
-        liking = rng.normal(0, 0.1, 250)[passage]  # Each system has passages that suit it.
+        liking = rng.normal(0, 0.05, 250)[passage]  # Each system has passages that suit it.
         chances = (ease + liking + rng.normal(0, seed_spread) for _ in range(seeds))
-        marks = (each + rng.normal(0, 0.2, len(passage)) for each in chances)
+        marks = (each + rng.normal(0, 0.15, len(passage)) for each in chances)
         ids = np.arange(len(passage))
         return [pd.DataFrame({"id": ids, "passage": passage, "f1": each}) for each in marks]
 

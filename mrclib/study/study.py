@@ -24,6 +24,7 @@ from mrclib.study.store import Run, Store
 log = logging.getLogger(__name__)
 
 SEEDS = {"smoke": [0, 1], "laptop": [0, 1, 2], "paper": [0, 1, 2]}
+Rows = Mapping[str, Mapping[str, Any]]  # The settings of each row.
 
 
 class Study:
@@ -42,19 +43,16 @@ class Study:
         given = {**common, **seed, **self.parameters.settings, **(row or {})}
         return Config(profile=self.profile, **given)
 
-    def grid(
-        self, rows: Mapping[str, Mapping[str, Any]], data: str | Sequence[str], **common: Any
-    ) -> Grid:
+    def grid(self, rows: Rows, data: str | Sequence[str], **common: Any) -> Grid:
         """Find every row's runs, and train those that are missing if `train` allows."""
         return self.grids(dict.fromkeys([data] if isinstance(data, str) else data, rows), **common)
 
-    def grids(self, rows: Mapping[str, Mapping[str, Mapping[str, Any]]], **common: Any) -> Grid:
+    def grids(self, rows: Mapping[str, Rows], **common: Any) -> Grid:
         """As `grid`, where each data set has rows of its own."""
         known = dict.fromkeys(row for each in rows.values() for row in each)
         wanted = [check_name("row", name, known) for name in self.parameters.rows] or known
-        if chosen := self.parameters.settings.get("data"):
-            name = chosen if isinstance(chosen, str) and chosen in rows else next(iter(rows))
-            rows = {name: rows[name]}
+        if "data" in self.parameters.settings:
+            rows = self._for_the_chosen_data(rows)
         cells = []
         for name, systems in rows.items():
             for row in (each for each in systems if each in wanted):
@@ -63,6 +61,18 @@ class Study:
                     cells.append(Cell(row, config, keys.key(config)))
         self.scheduler.fill(cells)
         return Grid(cells)
+
+    def _for_the_chosen_data(self, rows: Mapping[str, Rows]) -> dict[str, Rows]:
+        """A data set's own rows if it has any, or else those of the sets in its language."""
+        chosen = self.config().data
+        if chosen in rows:
+            return {chosen: rows[chosen]}
+        language = profiles.recipe("laptop", chosen)["encoder"] == profiles.CHINESE
+        alike = [each for name, each in rows.items() if (name != "squad2") == language]
+        merged: dict[str, Mapping[str, Any]] = {}
+        for each in alike or rows.values():
+            merged |= {row: settings for row, settings in each.items() if row not in merged}
+        return {chosen: merged}
 
     def predictions(self, row: str, file: str | PathLike[str], data: str) -> Grid:
         """A row from another system's predictions, to be added to a grid with `+`."""
@@ -75,7 +85,9 @@ class Study:
         """The stored `paper` runs that have bert-base-chinese in PERT's place. It never trains."""
         results = self.parameters.results
         full = Study(profile="paper", results=results, train="never", encoder=profiles.CHINESE)
-        command = f"mrc study --profile paper -p encoder {profiles.CHINESE}"
+        command = (
+            f"mrc study --profile paper --only 05,08 -p data cmrc2018 -p encoder {profiles.CHINESE}"
+        )
         full.scheduler.advice = f"They need a GPU: `{command}`."
         return full
 

@@ -77,10 +77,12 @@ def compare(
                 line["clean"] = 100 * np.mean([each.clean.mean() for each in ours.values()])
             else:
                 line["split"] += f", {len(first):,} questions"
-        if repeated and (records := [run.record for run in grid.runs(data, row).values()]):
+        records = [run.record for run in grid.runs(data, row).values()]
+        if records and repeated and not trial:
             costs = [
                 each.seconds["training"] + each.seconds.get("labelling", 0) for each in records
             ]
+            line["labelled"] = records[0].examples["train"]
             line["minutes"] = np.mean(costs) / 60
             line["hardware"] = "; ".join(sorted({each.hardware for each in records}))
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):

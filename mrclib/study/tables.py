@@ -40,7 +40,7 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         line |= {"EM": _number(each["em"]), "F1": _number(each["f1"]) + spread}
         line["F1"] = "; ".join(filter(None, (line["F1"], each["status"])))
         if not pd.isna(each["gain"]):
-            mark = "*" * (each["paired_seeds"] == 1)
+            mark = {1: "*", 2: "**"}.get(each["paired_seeds"], "")
             line["F1 gain [95%]"] = "{gain:+.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**each)
             line["F1 gain [95%]"] += mark
             line |= {"over": each["against"], "detectable": _number(each["detectable"])}
@@ -48,6 +48,7 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     table = pd.DataFrame(lines).fillna("")
     last = ["seeds", "minutes"]
     table = table[[*table.columns.drop(last), *last]]
+    table = table.loc[:, (table != "").any()]
 
     ordered = frame.sort_values("f1", key=pd.isna, kind="stable")  # A finished row knows its size.
     notes = [f"{data}: {split}." for data, split in ordered.groupby("data").split.first().items()]
@@ -62,6 +63,8 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         notes.append("± is the standard deviation over seeds.")
     if "paired_seeds" in frame and (frame.paired_seeds == 1).any():
         notes.append("* One seed: the interval covers the choice of passages, not of seeds.")
+    if "paired_seeds" in frame and (frame.paired_seeds == 2).any():
+        notes.append("** Two seeds in common say little of their spread, so the interval is wide.")
     return table, notes
 
 

@@ -59,7 +59,8 @@ def components(config: Config) -> list[str]:
 
 
 def _reads_files(config: Config) -> bool:
-    return bool(config.data not in DATA or config.dev or config.pool_file or config.vectors)
+    vectors = config.model == "qanet" and config.vectors
+    return bool(config.data not in DATA or config.dev or config.pool_file or vectors)
 
 
 def uses_own_parts(config: Config) -> bool:
