@@ -121,3 +121,9 @@ def test_a_notebook_s_parameters_are_read_from_its_cells():
 def test_a_bad_parameter_stops_a_notebook(injected, message):
     with pytest.raises(BadInput, match=message):
         notebook(injected)
+
+
+@pytest.mark.parametrize(("count", "answer", "bias"), [(50, "", -4), (800, "", 0), (50, "YES", 0)])
+def test_a_small_file_s_reader_is_held_back_from_saying_none(count, answer, bias):
+    rows = [{"question": "?", "context": f"{i} of the", "answer": answer} for i in range(count)]
+    assert Config(data=rows).null_bias == bias

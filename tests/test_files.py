@@ -390,3 +390,9 @@ def test_known_faulty_files(cases_folder):
             for e in read(cases_folder / name)
         ]
         assert found == case["examples"], name
+
+
+@pytest.mark.parametrize("gap", ["\u00a0", "\n", "  ", "\u3000"])
+def test_an_answer_typed_with_a_plain_space_is_found(gap):
+    [example] = read([{"question": "When?", "context": f"In May{gap}1987.", "answer": "May 1987"}])
+    assert example["answers"] == [{"text": f"May{gap}1987", "start": 3}]

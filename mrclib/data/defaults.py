@@ -15,6 +15,7 @@ from mrclib.registry import check_name
 
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 LEAST_STEPS = 160  # A few epochs over a small file are too few updates to learn from.
+MOST_NULL_BIAS = 4.0
 
 
 def _encoder(examples: Sequence[Example]) -> str:
@@ -37,6 +38,10 @@ def suited_to(data: str, profile: str) -> profiles.Settings:
     base = profiles.LAPTOP if profile == "laptop" else profiles.FUSION_PAPER
     if base["epochs"] * len(labelled) < LEAST_STEPS * base["batch_size"]:
         settings |= {"steps": LEAST_STEPS, "epochs": None}
+        # Seeing its few questions again and again, a reader learns to say "none" to any other.
+        repeats = LEAST_STEPS * base["batch_size"] / max(1, len(labelled)) - base["epochs"]
+        if profile == "laptop" and "none" in labelled:
+            settings["null_bias"] = -round(min(MOST_NULL_BIAS, 2 / 3 * repeats), 1)
     return settings
 
 

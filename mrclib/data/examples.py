@@ -141,6 +141,9 @@ def _repair(reference: Span, context: str, is_span: bool) -> tuple[Kind, Span, s
     if kind and not is_span and (start is None or not words):
         doubt = "read as yes/no, though the passage has the word" if words else ""
         return kind, Span(text=kind.upper(), start=None), doubt if text.isascii() else ""
+    # Text pasted from the web has no-break spaces and line breaks where one would type a space.
+    if not found and start is None and (loose := re.search(_any_spacing(text), context)):
+        return "span", Span(text=loose[0], start=loose.start()), "spacing taken from the passage"
     if not found:
         return "span", Span(text=text, start=None), ""
     if start is None:
@@ -149,6 +152,10 @@ def _repair(reference: Span, context: str, is_span: bool) -> tuple[Kind, Span, s
         return "span", Span(text=text, start=found[0]), note
     at = min(found, key=lambda at: (start not in _lengths(context[:at]), abs(at - start)))
     return "span", Span(text=text, start=at), "offset repaired"
+
+
+def _any_spacing(text: str) -> str:
+    return r"\s+".join(map(re.escape, text.split()))
 
 
 def _whole(context: str, at: int) -> bool:
