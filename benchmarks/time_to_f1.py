@@ -44,7 +44,9 @@ def theirs(data: splits.Splits, steps: int) -> tuple[float, dict[str, str]]:
     rates = [(model.qa_outputs, config.new_layer_rate)]
     rates += [(block, config.layer_decay**depth) for depth, block in enumerate(blocks)]
     groups = [{"params": m.parameters(), "lr": config.learning_rate * rate} for m, rate in rates]
-    trainer = peer.trainer(model, tokenizer, SETUP, max_steps=steps, warmup_steps=int(config.warmup * steps))
+    trainer = peer.trainer(
+        model, tokenizer, SETUP, max_steps=steps, warmup_steps=int(config.warmup * steps)
+    )
     trainer.optimizer = torch.optim.AdamW(groups, fused=True)
     examples = data.train[: steps * SETUP.batch]
     features = peer.labelled(peer.windows(tokenizer, examples, WINDOW, STRIDE), examples)

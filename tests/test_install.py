@@ -39,9 +39,9 @@ def test_an_installed_copy_redraws_the_study_offline(source, tmp_path, monkeypat
     only = [] if source == "wheel" else ["--only", "05"]
     call(sys.executable, "-m", "mrclib", "study", "--train", "never", *only, env=environment)
 
-    made = list(Path("out/laptop/tables").glob("*.md"))
+    made = list(Path("out").glob("*/tables/*.md"))
     assert made
     for table in made:
-        shipped = ROOT / "results/laptop/tables" / table.name
+        shipped = ROOT / "results" / table.relative_to("out")
         assert table.read_text(encoding="utf-8") == shipped.read_text(encoding="utf-8")
     assert list(Path("out/laptop/figures").glob("05_*.pdf"))

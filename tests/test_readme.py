@@ -3,30 +3,39 @@ from pathlib import Path
 
 import pytest
 
-from mrclib import Config
-from mrclib.study import keys
-from mrclib.study.store import Store
+from mrclib import Study, profiles
+from mrclib.study import summaries
 
-BOTH = {"data": "cmrc2018", "layers": "attention,bigru"}
-ROWS = {
-    "CMRC 2018 | encoder alone": {"data": "cmrc2018"},
-    "CMRC 2018 | attention + BiGRU": BOTH,
-    "CMRC 2018 | attention + BiGRU + FGM": BOTH | {"adversarial": "fgm"},
-    "CMRC 2018 | attention + BiGRU + PGD": BOTH | {"adversarial": "pgd"},
-    "DRCD | encoder alone": {"data": "drcd"},
-    "CAIL 2019 | fusion": {"data": "cail2019"},
-    "CAIL 2019 | fusion + one round of self-training": {"data": "cail2019", "rounds": 1},
-}
 README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+LINES = re.findall(r"^\| (paper|laptop) \| (.+?) \| (.+?) \| (.+) \|$", README, re.MULTILINE)
+DATA = {"CMRC": "cmrc2018", "DRCD": "drcd", "CAIL": "cail2019", "SQuAD 2.0": "squad2"}
+BOTH = {"layers": "attention,bigru"}
+SYSTEMS = {
+    "encoder alone": {},
+    "attention + BiGRU": BOTH,
+    "attention + BiGRU + FGM": BOTH | {"adversarial": "fgm"},
+    "attention + BiGRU + PGD": BOTH | {"adversarial": "pgd"},
+    "QANet": {"model": "qanet"},
+    "fusion": {},
+    "three losses": {"head": "three_losses"},
+    "pipeline": {"model": "pipeline"},
+    "NeurQuRI": {"head": "neurquri"},
+    "fusion + cheap self-training": profiles.CHEAP,
+    "always empty": {"always": "empty"},
+}
+
+
+def figures(profile, data, system):
+    study = Study(train="never", results="nowhere")
+    study = study.at_full_scale() if profile == "paper" else study
+    row = summaries.compare(study.grid({system: SYSTEMS[system]}, DATA[data])).iloc[0]
+    return f"{len(row.seeds.split()) or ''} | {row.em:.1f} | {row.f1:.1f}"
 
 
 def test_every_line_of_results_is_checked():
-    assert re.findall(r"^\| (.+?) \| \d+\.\d \|", README, re.MULTILINE) == list(ROWS)
+    assert 0 < len(LINES) == len(re.findall(r"\| \d+\.\d \|$", README, re.MULTILINE))
 
 
-@pytest.mark.parametrize("row", ROWS)
-def test_the_readme_s_figures_are_the_stored_runs(row):
-    record = Store("laptop").find(keys.key(Config(**ROWS[row]))).record
-    minutes = (record.seconds["training"] + record.seconds.get("labelling", 0)) / 60
-    scores = "{em:.1f} | {f1:.1f}".format(**record.scores)
-    assert f"| {row} | {scores} | {minutes:.0f} |" in README
+@pytest.mark.parametrize("line", LINES, ids=lambda line: " ".join(line[:3]))
+def test_the_readme_s_figures_are_the_stored_runs(line):
+    assert line[3] == figures(*line[:3])

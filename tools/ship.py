@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 
 ROOT = Path(__file__).parents[1]
-MADE, SHIPPED = ROOT / "out" / "laptop", ROOT / "results" / "laptop"
+MADE, SHIPPED = ROOT / "out", ROOT / "results"
 PROGRESS = re.compile(r"^\w+: \d+/\d+, .* left\n", re.MULTILINE)
 
 
@@ -34,11 +34,11 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
 
 
 if __name__ == "__main__":
-    for path in sorted((MADE / "notebooks").glob("*.ipynb")):
+    for path in sorted((MADE / "laptop" / "notebooks").glob("*.ipynb")):
         executed = nbformat.read(path, as_version=4)
         tidy(executed)
         nbformat.write(executed, ROOT / "notebooks" / path.name)
-    for folder in ("tables", "figures"):
+    for folder in ("laptop/tables", "laptop/figures", "paper/tables", "paper/figures"):
         # Notebook 09's output is about the user's own file.
         own = shutil.ignore_patterns("09_*")
         shutil.copytree(MADE / folder, SHIPPED / folder, ignore=own, dirs_exist_ok=True)
