@@ -73,6 +73,9 @@ def judge(grid: Grid, claims: Sequence[Claim]) -> pd.DataFrame:
             continue
         gain = summaries.gain(*(_scores(grid, claim, s) for s in (claim.system, claim.baseline)))
         encoders = dict.fromkeys(cells[row][0].encoder for row in rows)
+        said = verdict(gain, cells[rows[0]][0].config.profile)
+        if not gain and set.intersection(*(set(grid.runs(*row)) for row in rows)):
+            said = "none: no question suits the trial"
         lines.append(
             {
                 "claim": claim.text,
@@ -80,7 +83,7 @@ def judge(grid: Grid, claims: Sequence[Claim]) -> pd.DataFrame:
                 "encoder": " against ".join(encoders),
                 "F1 gain [95%]": "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain) if gain else "",
                 "seeds": gain.seeds if gain else 0,
-                "verdict": verdict(gain, cells[rows[0]][0].config.profile),
+                "verdict": said,
             }
         )
     return pd.DataFrame(lines)
