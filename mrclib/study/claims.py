@@ -22,6 +22,10 @@ class Claim(NamedTuple):
     #: The robustness trial that tests it, if the plain score does not.
     trial: str | None = None
 
+    @property
+    def rows(self) -> tuple[str, ...]:
+        return (*_rows(self.system), *_rows(self.baseline))
+
 
 def _rows(side: str | tuple[str, str]) -> tuple[str, ...]:
     return (side,) if isinstance(side, str) else side
@@ -31,7 +35,7 @@ def needed(claims: Sequence[Claim], systems: Mapping[str, Any]) -> dict[str, dic
     """The rows that the claims name on each data set, for `Study.grids`."""
     rows: dict[str, dict[str, Any]] = {}
     for claim in claims:
-        for row in (*_rows(claim.system), *_rows(claim.baseline)):
+        for row in claim.rows:
             rows.setdefault(claim.data, {})[row] = systems[row]
     return rows
 
@@ -68,7 +72,7 @@ def judge(grid: Grid, claims: Sequence[Claim]) -> pd.DataFrame:
     if len(tested) == 1 and not tested & DATA.keys():  # A user's file stands in for every set.
         claims = list(dict.fromkeys(claim._replace(data=min(tested)) for claim in claims))
     for claim in claims:
-        rows = [(claim.data, row) for row in (*_rows(claim.system), *_rows(claim.baseline))]
+        rows = [(claim.data, row) for row in claim.rows]
         if not cells.keys() >= set(rows):
             continue
         gain = summaries.gain(*(_scores(grid, claim, s) for s in (claim.system, claim.baseline)))

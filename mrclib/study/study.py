@@ -33,6 +33,7 @@ class Study:
     def __init__(self, notebook: Mapping[str, Any] | None = None, **parameters: Any) -> None:
         given = Parameters.of_notebook(notebook) if notebook else Parameters.parse(parameters)
         self.parameters, self.profile = given, given.profile
+        self.seeds = list(dict.fromkeys(given.seeds or SEEDS[given.profile]))
         self.store = Store(given.profile, given.results)
         self.scheduler = Scheduler(given, self.store)
         self.train, self.failures = self.scheduler.train, self.scheduler.failures
@@ -56,7 +57,7 @@ class Study:
         cells = []
         for name, systems in rows.items():
             for row in (each for each in systems if each in wanted):
-                for seed in dict.fromkeys(self.parameters.seeds or SEEDS[self.profile]):
+                for seed in self.seeds:
                     config = self.config({**systems[row], "seed": seed}, data=name, **common)
                     cells.append(Cell(row, config, keys.key(config)))
         self.scheduler.fill(cells)
@@ -78,8 +79,7 @@ class Study:
         """A row from another system's predictions, to be added to a grid with `+`."""
         config = self.config(data=data)
         scored = outside.score(Path(file), config)
-        seeds = dict.fromkeys(self.parameters.seeds or SEEDS[self.profile])
-        return Grid([Cell(row, config.but(seed=seed), "", outside=scored) for seed in seeds])
+        return Grid([Cell(row, config.but(seed=seed), "", outside=scored) for seed in self.seeds])
 
     def at_full_scale(self) -> "Study":
         """The stored `paper` runs that have bert-base-chinese in PERT's place. It never trains."""
