@@ -104,6 +104,7 @@ class Config(BaseModel):
     rounds: int = Field(0, ge=0)
     threshold: float = Field(0.95, ge=0, le=2)
     round_epochs: Positive = 3.0
+    round_rate: Positive = 1.0
     restart: bool = False
     keep_labelled: bool = False
     selection: Literal["threshold", "balanced"] = "threshold"

@@ -48,10 +48,8 @@ class Reader:
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Reader":
         """Open a saved reader. It needs no network, and runs no pickled code."""
-        model, vocabulary, card = saving.load(Path(folder))
-        return cls(
-            model, vocabulary, Config.stored(card.config), frozenset(card.kinds), card.no_bias
-        )
+        model, vocabulary, config, card = saving.load(Path(folder))
+        return cls(model, vocabulary, config, frozenset(card.kinds), card.no_bias)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write to a new or empty folder, or replace a reader saved there before."""

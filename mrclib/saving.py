@@ -59,7 +59,7 @@ def is_whole(folder: Path) -> bool:
     return all((folder / file).is_file() for file in FILES)
 
 
-def load(folder: Path) -> tuple[Model, Vocabulary, Card]:
+def load(folder: Path) -> tuple[Model, Vocabulary, Config, Card]:
     if not is_whole(folder):
         missing = ", ".join(sorted(file for file in FILES if not (folder / file).is_file()))
         raise BadInput(f"{folder} is not a saved reader: it lacks {missing}.")
@@ -78,4 +78,4 @@ def load(folder: Path) -> tuple[Model, Vocabulary, Card]:
         raise BadInput(
             f"The reader in {folder} is damaged, or is from a newer mrclib: {error}"
         ) from error
-    return model, vocabulary, card
+    return model, vocabulary, config, card

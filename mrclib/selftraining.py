@@ -36,26 +36,23 @@ class Labelling:
 @dataclass
 class Round:
     labelling: Labelling
-    #: Whether each answer became a pseudo-label.
-    kept: list[bool]
+    #: The ids of the questions whose answers became pseudo-labels.
+    kept: set[str]
     #: None where the round had nothing to train on.
-    history: History | None
+    history: History | None = None
 
 
 def pseudo_label(
     pool: Sequence[Example], answers: Sequence[Answer], threshold: float | Mapping[Kind, float]
 ) -> list[Example]:
     """Algorithm 2: the questions answered confidently enough, labelled with those answers."""
-    return [
-        {
-            **example,
-            "kind": answer.kind,
-            "answers": [Span(text=answer.text, start=answer.start)] if answer.text else [],
-        }
-        for example, answer in zip(pool, answers, strict=True)
-        if answer.confidence
-        >= (threshold[answer.kind] if isinstance(threshold, Mapping) else threshold)
-    ]
+    kept: list[Example] = []
+    for example, answer in zip(pool, answers, strict=True):
+        least = threshold[answer.kind] if isinstance(threshold, Mapping) else threshold
+        if answer.confidence >= least:
+            spans = [Span(text=answer.text, start=answer.start)] if answer.text else []
+            kept.append({**example, "kind": answer.kind, "answers": spans})
+    return kept
 
 
 def balanced(answers: Sequence[Answer], labelled: Sequence[Example]) -> dict[Kind, float]:
@@ -82,25 +79,33 @@ def self_train(
     rounds, train_round = [], _trainer(reader, config, work)
     for number in range(1, config.rounds + 1):
         labelling = _label(reader, pool, work and work / f"round {number}.json")
-        answers = labelling.answers
-        threshold = (
-            balanced(answers, labelled) if config.selection == "balanced" else config.threshold
-        )
-        examples = pseudo_label(pool, answers, threshold)
-        log.info("Round %d keeps %d of %d pseudo-labels.", number, len(examples), len(pool))
-        ids = {example["id"] for example in examples}
-        rounds.append(Round(labelling, [example["id"] in ids for example in pool], None))
+        kept = _select(pool, labelling.answers, labelled, config)
+        log.info("Round %d keeps %d of %d pseudo-labels.", number, len(kept), len(pool))
+        rounds.append(Round(labelling, {example["id"] for example in kept}))
         # Training on "no answer" alone would teach the reader never to answer again.
-        if all(example["kind"] == "none" for example in examples):
+        if all(example["kind"] == "none" for example in kept):
             log.info("None of them gives an answer, so self-training stops here.")
             break
-        if config.keep_labelled:
-            examples += labelled
-        elif config.rehearse:
-            luck = random.Random(config.seed + number)
-            examples += luck.sample(list(labelled), min(len(examples), len(labelled)))
+        examples = kept + _rehearsed(labelled, len(kept), config, number)
         rounds[-1].history = train_round(number, examples, steps=None, epochs=config.round_epochs)
     return rounds
+
+
+def _select(
+    pool: Sequence[Example], answers: Sequence[Answer], labelled: Sequence[Example], config: Config
+) -> list[Example]:
+    by_kind = config.selection == "balanced"
+    return pseudo_label(pool, answers, balanced(answers, labelled) if by_kind else config.threshold)
+
+
+def _rehearsed(
+    labelled: Sequence[Example], kept: int, config: Config, number: int
+) -> list[Example]:
+    """The labelled questions that a round trains on. Algorithm 1 has none."""
+    if config.keep_labelled:
+        return list(labelled)
+    count = min(kept, len(labelled)) if config.rehearse else 0
+    return random.Random(config.seed + number).sample(list(labelled), count)
 
 
 def control(
@@ -123,7 +128,8 @@ def _trainer(reader: Reader, config: Config, work: Path | None) -> Callable[...,
         if first:
             reader.model.load_state_dict(first)
             reader.no_bias = first_bias
-        settings = config.but(seed=(config.seed + 1000 * number) % 2**32, prolong=1, **length)
+        seed, rate = (config.seed + 1000 * number) % 2**32, config.learning_rate * config.round_rate
+        settings = config.but(seed=seed, learning_rate=rate, prolong=1, **length)
         checkpoint = Checkpoint(work / f"round {number}.safetensors") if work else None
         return train(reader, examples, settings, checkpoint)
 

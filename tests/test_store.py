@@ -4,6 +4,7 @@ import json
 import linecache
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 import tiny
@@ -15,7 +16,7 @@ from mrclib.data import scimeta
 from mrclib.errors import BadInput, MrcError
 from mrclib.models import heads
 from mrclib.paths import shipped
-from mrclib.study import fingerprint, keys, runs, versions, weights
+from mrclib.study import driver, fingerprint, keys, runs, versions, weights
 from mrclib.study.store import Run
 
 
@@ -218,6 +219,15 @@ def test_every_shipped_run_opens_and_is_found(data_here, request, monkeypatch):
         monkeypatch.delenv("MRC_DATA", raising=False)
     folders = list(shipped("results").glob("*/runs/*"))
     assert folders
+    # FreeLB's runs are found only where its cell has run.
+    cells = nbformat.read(driver.choose(["06"])[0], as_version=4).cells
+    [method] = [cell.source for cell in cells if "class FreeLB" in cell.source]
+    Path(f"freelb_{data_here}.py").write_text(
+        f"import mrclib\nfrom mrclib import adversarial\n{method}", "utf-8"
+    )
+    monkeypatch.setitem(registry._PARTS, "perturber", dict(registry._PARTS["perturber"]))
+    monkeypatch.syspath_prepend(Path.cwd())
+    importlib.import_module(f"freelb_{data_here}")
     for folder in folders:
         run = Run.open(folder)
         assert keys.key(Config.stored(run.record.config)) == folder.name

@@ -10,7 +10,20 @@ from hypothesis import strategies as st
 from mrclib import Study
 from mrclib.data import benchmarks
 from mrclib.errors import BadInput, Diverged, MrcError
-from mrclib.study import csvs, estimate, figures, plots, runs, statistics, summaries, tables
+from mrclib.study import (
+    csvs,
+    estimate,
+    figures,
+    layout,
+    plots,
+    records,
+    runs,
+    statistics,
+    store,
+    summaries,
+    tables,
+)
+from mrclib.study.prose import in_words
 
 ROWS = {"plain": {}, "with FGM": {"adversarial": "fgm"}}
 
@@ -84,6 +97,52 @@ def test_a_table_holds_the_stored_scores_and_their_difference():
     assert table.f1.to_dict() == pytest.approx(means)
     assert table.gain["with FGM"] == pytest.approx(means["with FGM"] - means["plain"], abs=1e-3)
     assert set(table.encoder) == {"tiny"}
+
+
+def test_runs_trained_again_stand_beside_the_shipped_ones(monkeypatch):
+    theirs = summaries.compare(grid(results="theirs"), "plain")
+    monkeypatch.setattr(store, "shipped", lambda name: Path("theirs").resolve())
+    assert "shipped_f1" not in summaries.compare(grid(), "plain")
+
+    def wrong(*given, real=records.marked):
+        return real(*given).assign(em=0.0, f1=0.0)
+
+    monkeypatch.setattr(records, "marked", wrong)
+    ours = summaries.compare(grid(train="all"), "plain")
+    assert list(ours.f1) == [0, 0] != list(theirs.f1)
+    assert list(ours.shipped_f1) == pytest.approx(list(theirs.f1))
+    assert ours.shipped_gain[1] == pytest.approx(theirs.gain[1], abs=1e-3)
+    assert "shipped EM / F1" in tables.Shown(ours, "").markdown()
+    assert "shipped" in plots.gains(ours).axes[0].get_legend_handles_labels()[1]
+
+
+def test_each_data_set_is_laid_out_with_its_own_notes():
+    paper = pd.DataFrame({"data": "drcd", "row": list(ROWS), "em": [1.0, 2], "f1": [3.25, 5]})
+    found = Study(profile="smoke").grid(ROWS, ["drcd", "scimeta"])
+    found = found.where(lambda cell: cell.config.seed or cell.row == "plain")
+    drcd, scimeta = layout.parts(summaries.compare(found, "plain", paper))
+    assert (drcd.title, scimeta.title) == ("DRCD", "scimeta")
+    assert drcd.table[["paper EM / F1", "paper gain", "seeds"]].values.tolist() == [
+        ["1.00 / 3.25", "", "2"],
+        ["2.00 / 5.00", "+1.8", "1 (1)"],
+    ]
+    assert drcd.table[layout.GAIN][1].endswith("]*") and layout.FEW_SEEDS[1] in drcd.notes
+    assert "paper gain" not in scimeta.table and "Encoder: tiny." in scimeta.notes
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "seeds", "findings"),
+    [
+        (0.1, 2, 3, ["Better than b"]),
+        (-1, 2, 3, ["Not told apart from b"]),
+        (-2, -0.1, 3, ["Worse than b", "The paper's gain lies outside our interval"]),
+        (5, 6, 2, ["Too few seeds to judge"]),
+    ],
+)
+def test_a_table_in_words(low, high, seeds, findings):
+    line = {"data": "drcd", "row": "<a>", "against": "b", "paper_gain": 1, "paired_seeds": seeds}
+    table = pd.DataFrame([line | {"gain": (low + high) / 2, "gain_low": low, "gain_high": high}])
+    assert in_words(table).data.split("\n\n")[1:] == [f"- {each}: &lt;a&gt;." for each in findings]
 
 
 def simulate(rng, gain, seeds=3):

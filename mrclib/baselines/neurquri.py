@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from mrclib.config import Config
 from mrclib.data.windows import NONE, YES, Batch
-from mrclib.models.heads import IMPOSSIBLE, SpanHead
+from mrclib.models.heads import IMPOSSIBLE, SpanHead, pointing_loss
 
 WIDTH = 128
 
@@ -36,10 +36,8 @@ class Inspector(SpanHead):
         looks = self.query(torch.cat([words, candidate], -1)) @ words.mT / math.sqrt(WIDTH)
         evidence = looks.masked_fill(outside[:, None], IMPOSSIBLE).softmax(-1) @ words
         met = self.judge(torch.cat([words, words * evidence, words - evidence], -1))[..., 0]
-        question = (batch.passage.cumsum(1) == 0).roll(-1, 1) & outside & batch.mask
-        question[:, : 1 if batch.markers is None else batch.markers + 2] = False
-        question[:, -1] = False
-        return met.masked_fill(~question, -IMPOSSIBLE)
+        conditions = batch.question & batch.question.roll(-1, 1)  # Not the `[SEP]`.
+        return met.masked_fill(~conditions, -IMPOSSIBLE)
 
     def inspect(self, hidden: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """The span head's scores, and the log-odds of the condition that is worst met."""
@@ -53,5 +51,5 @@ class Inspector(SpanHead):
     def loss(self, hidden: Tensor, batch: Batch) -> Tensor:
         scores, worst = self.inspect(hidden, batch)
         answerable = (batch.labels != NONE).any(1).float()
-        spans = functional.cross_entropy(scores, batch.labels, reduction="sum") / len(scores)
-        return spans + functional.binary_cross_entropy_with_logits(worst, answerable)
+        inspection = functional.binary_cross_entropy_with_logits(worst, answerable)
+        return pointing_loss(scores, batch) + inspection

@@ -16,7 +16,7 @@ from mrclib.data.vectors import read_vectors
 from mrclib.data.windows import Batch
 from mrclib.models.encoder import load_vocabulary, sinusoids
 from mrclib.models.heads import IMPOSSIBLE
-from mrclib.models.model import Model
+from mrclib.models.model import ModelWithHead
 
 WIDTH, HEADS = 128, 8
 
@@ -58,17 +58,16 @@ class ContextQuery(nn.Module):
     def forward(
         self, passage: Tensor, question: Tensor, in_passage: Tensor, asked: Tensor
     ) -> Tensor:
-        similar = passage * self.together @ question.mT  # [windows, passage, question]
-        similar = (
-            similar + self.each_alone(passage)[..., :1] + self.each_alone(question)[..., 1:].mT
-        )
+        product = passage * self.together @ question.mT  # [windows, passage, question]
+        down, across = self.each_alone(passage)[..., :1], self.each_alone(question)[..., 1:]
+        similar = product + down + across.mT
         there = similar.masked_fill(~asked[:, None], IMPOSSIBLE).softmax(2)
         back = similar.masked_fill(~in_passage[..., None], IMPOSSIBLE).softmax(1)
         near, round_trip = there @ question, there @ (back.mT @ passage)
         return self.output(torch.cat([passage, near, passage * near, passage * round_trip], -1))
 
 
-class QANet(Model):
+class QANet(ModelWithHead):
     def __init__(self, tokens: int, embedding_size: int, config: Config) -> None:
         super().__init__()
         self.config, self.embedding_size = config, embedding_size
@@ -102,20 +101,18 @@ class QANet(Model):
     def architecture(self) -> str:
         return json.dumps({"tokens": len(self.words.weight), "embedding_size": self.embedding_size})
 
-    def states(self, batch: Batch, delta: Tensor | None) -> Tensor:
+    def states(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
         """The three passes through the stack of blocks, side by side."""
         # A window is one row, so masks keep its two texts apart. What comes before the question
         # goes with the passage, as the head points there for "no answer", yes and no.
-        position = torch.arange(batch.ids.shape[1], device=batch.ids.device)
-        passage = batch.passage | (position < (1 if batch.markers is None else batch.markers + 2))
-        question = batch.mask & ~passage & (batch.passage.cumsum(1) == 0)
+        passage, question = batch.passage | batch.opening, batch.question
         with hardware.autocast(self.config.precision):
             words = self.words(batch.ids) if delta is None else self.words(batch.ids) + delta
             hidden = self.narrow(functional.dropout(words, self.config.dropout, self.training))
             for layer in self.highway:
                 gate, change = layer(hidden).chunk(2, -1)
                 hidden = torch.lerp(hidden, change.relu(), gate.sigmoid())
-            places = sinusoids(len(position), WIDTH).to(hidden)
+            places = sinusoids(batch.ids.shape[1], WIDTH).to(hidden)
             texts = [self.read(hidden + places / 4, mask) for mask in (passage, question)]
             hidden, passes = self.meet(*texts, passage, question), []
             for _ in range(3):
@@ -124,9 +121,3 @@ class QANet(Model):
                     hidden = block(hidden, passage)
                 passes.append(self.norm(hidden.float()))
         return torch.cat(passes, -1)
-
-    def loss(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
-        return self.head.loss(self.states(batch, delta), batch)
-
-    def scores(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
-        return self.head(self.states(batch, delta), batch)

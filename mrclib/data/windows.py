@@ -40,6 +40,17 @@ class Batch:
     passage_starts: list[int]
     markers: int | None  # where the words "yes" and "no" stand in the input, if they do
 
+    @property
+    def opening(self) -> Tensor:
+        """[tokens], true on what comes before the question: `[CLS]`, and any markers."""
+        position = torch.arange(self.ids.shape[1], device=self.ids.device)
+        return position < (1 if self.markers is None else self.markers + 2)
+
+    @property
+    def question(self) -> Tensor:
+        """[windows, tokens], true on the question's tokens and the `[SEP]` that ends them."""
+        return self.mask & ~self.opening & (self.passage.cumsum(1) == 0)
+
     def to(self, device: torch.device) -> "Batch":
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         pin = device.type == "cuda"  # Only a pinned copy lets the host run ahead of the card.

@@ -92,34 +92,30 @@ def _from_the_hub(config: Config) -> Iterator[None]:
         ) from error
 
 
-def _shape(config: Config) -> Any:
-    shape = transformers.AutoConfig.from_pretrained(config.encoder)
-    # A Chinese "RoBERTa" is a BERT that was trained in RoBERTa's way, whatever its file says.
-    if shape.model_type == "roberta" and shape.vocab_size == CHINESE_BERT_TOKENS:
-        return transformers.BertConfig.from_dict(
-            shape.to_dict() | {"model_type": "bert", "pad_token_id": 0}
-        )
-    return shape
+def _describe(config: Config) -> tuple[Any, Vocabulary]:
+    """An encoder's shape and vocabulary, without its weights."""
+    with _from_the_hub(config):
+        shape = transformers.AutoConfig.from_pretrained(config.encoder)
+        tokenizer: Any = transformers.AutoTokenizer
+        # A Chinese "RoBERTa" is a BERT that was trained in RoBERTa's way, whatever its file says.
+        if shape.model_type in ("bert", "roberta") and shape.vocab_size == CHINESE_BERT_TOKENS:
+            as_bert = shape.to_dict() | {"model_type": "bert", "pad_token_id": 0}
+            shape = transformers.BertConfig.from_dict(as_bert)
+            tokenizer = transformers.BertTokenizer
+        return shape, Vocabulary(tokenizer.from_pretrained(config.encoder).backend_tokenizer)
 
 
 def load_vocabulary(config: Config) -> Vocabulary:
-    if config.encoder == TINY:
-        return _tiny_vocabulary()
-    with _from_the_hub(config):
-        shape = _shape(config)
-        chinese_bert = (
-            isinstance(shape, transformers.BertConfig) and shape.vocab_size == CHINESE_BERT_TOKENS
-        )
-        kind: Any = transformers.BertTokenizer if chinese_bert else transformers.AutoTokenizer
-        return Vocabulary(kind.from_pretrained(config.encoder).backend_tokenizer)
+    return _tiny_vocabulary() if config.encoder == TINY else _describe(config)[1]
 
 
 def load_pretrained(config: Config) -> tuple[Encoder, Vocabulary]:
-    vocabulary = load_vocabulary(config)
     if config.encoder == TINY:
+        vocabulary = _tiny_vocabulary()
         return _tiny(config, vocabulary), vocabulary
+    shape, vocabulary = _describe(config)
     with _from_the_hub(config):
-        shape = with_dropout(_shape(config), config)
+        shape = with_dropout(shape, config)
         model, report = transformers.AutoModel.from_pretrained(
             config.encoder, config=shape, dtype="float32", output_loading_info=True
         )

@@ -20,6 +20,11 @@ def fuse(none: Tensor, tokens: Tensor, yes_no: Tensor, batch: Batch) -> Tensor:
     return torch.cat([part.expand(-1, -1, 2) for part in parts], dim=1)  # [windows, tokens + 2, 2]
 
 
+def pointing_loss(scores: Tensor, batch: Batch) -> Tensor:
+    """Eq. 1 of the fusion paper: -(log p(start) + log p(end)), averaged over the windows."""
+    return functional.cross_entropy(scores, batch.labels, reduction="sum") / len(scores)
+
+
 def new_linear(width: int, outputs: int, config: Config) -> nn.Linear:
     """A linear layer that starts with a faint opinion, or none where `head_spread` is zero."""
     layer = nn.Linear(width, outputs)
@@ -40,9 +45,7 @@ class Head(nn.Module):
         super().__init__()
 
     def loss(self, hidden: Tensor, batch: Batch) -> Tensor:
-        """Eq. 1 of the fusion paper: -(log p(start) + log p(end)), averaged over the windows."""
-        scores = self(hidden, batch)
-        return functional.cross_entropy(scores, batch.labels, reduction="sum") / len(scores)
+        return pointing_loss(self(hidden, batch), batch)
 
 
 class SpanHead(Head):

@@ -12,6 +12,7 @@ from mrclib.config import Config
 from mrclib.data.tokens import Vocabulary
 from mrclib.data.windows import Batch
 from mrclib.models.encoder import Encoder, load_pretrained, load_untrained
+from mrclib.models.heads import Head
 
 
 class Model(nn.Module, ABC):
@@ -49,7 +50,23 @@ class Model(nn.Module, ABC):
         raise NotImplementedError
 
 
-class EncoderModel(Model):
+class ModelWithHead(Model):
+    """A vector for each token, which a head turns into the loss and the scores."""
+
+    head: Head
+
+    @abstractmethod
+    def states(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        """[windows, tokens, width], in fp32, as bf16 would round close scores to a tie."""
+
+    def loss(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        return self.head.loss(self.states(batch, delta), batch)
+
+    def scores(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
+        return self.head(self.states(batch, delta), batch)
+
+
+class EncoderModel(ModelWithHead):
     """An encoder, the layers that the config names, and a head."""
 
     def __init__(self, encoder: Encoder, config: Config, head: type | None = None) -> None:
@@ -75,18 +92,11 @@ class EncoderModel(Model):
         return cls(load_untrained(folder, config), config)
 
     def states(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
-        """What the head reads. It is in fp32, as bf16 would round close scores to a tie."""
         with hardware.autocast(self.config.precision):
             hidden = self.encoder(batch, delta)
             for layer in self.layers:
                 hidden = layer(hidden, batch.mask)
         return hidden.to(torch.promote_types(hidden.dtype, torch.float32))
-
-    def loss(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
-        return self.head.loss(self.states(batch, delta), batch)
-
-    def scores(self, batch: Batch, delta: Tensor | None = None) -> Tensor:
-        return self.head(self.states(batch, delta), batch)
 
     def rate(self, name: str) -> float:
         if not name.startswith("encoder.model."):

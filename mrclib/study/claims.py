@@ -1,5 +1,6 @@
 """A claim is that one system beats another. Its verdict follows from the stored runs by rule."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from mrclib.study import statistics, summaries
 from mrclib.study.grid import Grid
 
 LEAST_SEEDS = 3
+GAIN = ("gain", "gain_low", "gain_high")
 
 
 class Claim(NamedTuple):
@@ -85,9 +87,9 @@ def judge(grid: Grid, claims: Sequence[Claim]) -> pd.DataFrame:
                 "claim": claim.text,
                 "data": claim.data,
                 "encoder": " against ".join(encoders),
-                "F1 gain [95%]": "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain) if gain else "",
+                **dict(zip(GAIN, gain or [math.nan] * 3, strict=False)),
                 "seeds": gain.seeds if gain else 0,
                 "verdict": said,
             }
         )
-    return pd.DataFrame(lines)
+    return pd.DataFrame(lines, columns=["claim", "data", "encoder", *GAIN, "seeds", "verdict"])

@@ -63,7 +63,8 @@ def run_notebooks(only: Sequence[str], given: Mapping[str, Any]) -> None:
                     progress_bar=False,
                     stderr_file=sys.stderr,
                     request_save_on_cell_execute=False,
-                    extra_arguments=["--log-level=ERROR"],
+                    # A kernel is interrupted when it is closed, and may log that as an error.
+                    extra_arguments=["--log-level=CRITICAL"],
                 )
                 log.info("%s took %.0f s.\n", notebook.stem, time.perf_counter() - began)
             except papermill.PapermillExecutionError as error:

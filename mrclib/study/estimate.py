@@ -98,4 +98,7 @@ def seconds(config: Config, base_is_ready: bool = False) -> float:
 def in_words(duration: float) -> str:
     if duration < 90:
         return "a minute"
-    return f"{duration / 60:.0f} minutes" if duration < 5400 else f"{duration / 3600:.1f} hours"
+    if duration < 5400:
+        return f"{duration / 60:.0f} minutes"
+    hours = duration / 3600
+    return f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:.0f} days"

@@ -34,9 +34,11 @@ class Shown:
     """A saved figure, which a notebook displays."""
 
     path: Path
+    inches: float
 
-    def _repr_png_(self) -> bytes:
-        return self.path.read_bytes()
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        # At this width the figure's lettering is the size of the notebook's own.
+        return self.path.read_bytes(), {"width": round(92 * self.inches)}
 
     def __repr__(self) -> str:
         return f"Figure {self.path.name}"
@@ -49,4 +51,4 @@ def save(stem: Path, plot: Callable[[pd.DataFrame], Figure], data: pd.DataFrame)
         figure.savefig(f"{stem}.png")
         figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     plt.close(figure)
-    return Shown(Path(f"{stem}.png"))
+    return Shown(Path(f"{stem}.png"), figure.get_figwidth())

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from mrclib.config import Config
-from mrclib.study.outside import Outside
 from mrclib.study.store import Run
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
     row: str
     config: Config
@@ -17,13 +18,21 @@ class Cell:
     run: Run | None = None
     #: Why there is no run, where there is none.
     status: str = "not run"
-    #: Predictions from a file, in place of a run.
-    outside: Outside | None = None
+    #: The shipped run with the same key, which `run` is unless the user has trained it again.
+    shipped: Run | None = None
+    #: Scored predictions from a file, in place of a run.
+    outside: pd.DataFrame | None = None
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        """The run's per-question lines, such as "answers" or "pool", if it has them."""
+        if self.run and name in self.run.record.tables:
+            return self.run.table(name)
+        return self.outside if name == "answers" else None
 
     @property
     def encoder(self) -> str:
         """The pretrained weights that the row starts from."""
-        if self.outside:
+        if self.outside is not None:
             return "not ours"
         none = self.config.always or self.config.model == "qanet"
         return "none" if none else Path(self.config.encoder).name

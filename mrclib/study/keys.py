@@ -28,6 +28,7 @@ ADDED: dict[str, Any] = {
     "selection": "threshold",
     "rehearse": False,
     "control": False,
+    "round_rate": 1.0,
 }
 
 
@@ -42,7 +43,7 @@ def settings(config: Config) -> dict[str, Any]:
         idle |= {"attack_steps"}
     if not config.rounds:
         idle |= {"threshold", "round_epochs", "restart", "keep_labelled"}
-        idle |= {"selection", "rehearse", "control"}
+        idle |= {"selection", "rehearse", "control", "round_rate"}
     if config.selection == "balanced":
         idle |= {"threshold"}
     # A part of one's own may read any setting, so only built-in ones are known not to.

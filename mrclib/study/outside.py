@@ -1,6 +1,5 @@
 """Another system's predictions, scored on our questions so that they can join a table."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -13,14 +12,7 @@ from mrclib.errors import BadInput
 from mrclib.study import records
 
 
-@dataclass(frozen=True)
-class Outside:
-    """It stands in for a run, but knows only its answers."""
-
-    answers: pd.DataFrame
-
-
-def score(path: Path, config: Config) -> Outside:
+def score(path: Path, config: Config) -> pd.DataFrame:
     scored, texts = splits.split(config).scored, predictions.read_predictions(path)
     if missing := [each["id"] for each in scored if each["id"] not in texts]:
         raise BadInput(
@@ -32,4 +24,4 @@ def score(path: Path, config: Config) -> Outside:
     answers = [
         Answer(text, kinds.get(text.strip().upper(), "span"), None, None, 1.0) for text in said
     ]
-    return Outside(records.marked(scored, answers, splits.metric_for(config, scored)))
+    return records.marked(scored, answers, splits.metric_for(config, scored))

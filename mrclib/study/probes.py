@@ -13,6 +13,7 @@ from mrclib.errors import BadInput
 from mrclib.models.layers import BareAttention
 from mrclib.models.model import EncoderModel
 from mrclib.reader import Reader
+from mrclib.study.records import marked
 from mrclib.training import objective
 
 
@@ -51,6 +52,14 @@ def fused_vector(reader: Reader, example: Example) -> pd.DataFrame:
     start, end = softmax(evidence.margins, axis=0).T
     names = ["none", *(tokens[i] for i in batch.passage[0].nonzero()[:, 0].tolist()), "yes", "no"]
     return pd.DataFrame({"candidate": names, "start": start, "end": end})
+
+
+def confidences(reader: Reader, examples: list[Example]) -> pd.DataFrame:
+    """Each answer, how sure of it the reader is, and whether it is exactly right."""
+    answers = reader.predict(examples)
+    marks = marked(examples, answers, "cail")
+    texts = [answer.text or "none" for answer in answers]
+    return pd.DataFrame({"answer": texts, "confidence": marks.confidence, "right": marks.em == 1})
 
 
 @torch.no_grad()

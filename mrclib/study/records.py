@@ -46,7 +46,9 @@ def marked(examples: Sequence[Example], answers: Sequence[Answer], metric: str) 
 def audit(data: splits.Splits, rounds: list[Round], metric: str) -> pd.DataFrame:
     """Each round's answers to the pool, scored against the labels that it was not shown."""
     frames = [
-        marked(data.hidden, each.labelling.answers, metric).assign(round=number, kept=each.kept)
+        marked(data.hidden, each.labelling.answers, metric).assign(
+            round=number, kept=[example["id"] in each.kept for example in data.hidden]
+        )
         for number, each in enumerate(rounds, 1)
     ]
     return pd.concat(frames)

@@ -33,14 +33,11 @@ class Scheduler:
         #: Runs that finished before this are trained again.
         self.since = (self.started or datetime.now(UTC)) if self.train == "all" else None
         self.failures: list[str] = []
-        self.advice = (
-            'To train them, set `train` to "missing" (`mrc study --train missing`). '
-            "`rows`, `seeds` and `data` narrow the grid."
-        )
+        self.advice = 'Set `train` to "missing" to train them, and `rows` or `seeds` for fewer.'
 
     def fill(self, cells: list[Cell]) -> None:
         for cell in cells:
-            found = self.store.find(cell.key)
+            found, cell.shipped = self.store.find(cell.key), self.store.find_shipped(cell.key)
             if found and found.finished_since(self.since):
                 cell.run = found
         # Seed by seed, so that a grid stopped half-way has every row.
@@ -65,7 +62,7 @@ class Scheduler:
         if self.train in ("missing", "all") or (self.train == "auto" and fits):
             log.info("Training %s.", cost)
             return True
-        log.info("Not run: %s. %s", cost, self.advice)
+        log.info("Not run: %s.\n%s", cost, self.advice)
         return False
 
     def _train(self, missing: list[Cell]) -> None:

@@ -8,5 +8,10 @@ from IPython.display import Markdown
 
 
 def source(*objects: Any) -> Markdown:
-    code = "\n\n".join(textwrap.dedent(inspect.getsource(each)) for each in objects)
-    return Markdown(f"```python\n{code}```")
+    pieces = [f"# {_home(each)}\n{textwrap.dedent(inspect.getsource(each))}" for each in objects]
+    return Markdown("```python\n" + "\n".join(pieces) + "```")
+
+
+def _home(code: Any) -> str:
+    file, (owner, _, _) = code.__module__.replace(".", "/"), code.__qualname__.rpartition(".")
+    return f"{file}.py, in class {owner}" if owner else f"{file}.py"

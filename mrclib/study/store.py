@@ -1,9 +1,8 @@
 """Stored runs: small folders of numbers, with no benchmark text and no weights."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -49,6 +48,7 @@ class Record(BaseModel):
 class Run:
     folder: Path
     record: Record
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -62,7 +62,7 @@ class Run:
         """EM and F1, from 0 to 100."""
         return self.record.scores
 
-    @cached_property
+    @property
     def answers(self) -> pd.DataFrame:
         """One row for each scored question."""
         return self.table("answers")
@@ -72,6 +72,11 @@ class Run:
         return not moment or self.record.finished >= moment
 
     def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = self._read(name)
+        return self._tables[name]
+
+    def _read(self, name: str) -> pd.DataFrame:
         path = self.folder / f"{name}.csv"
         if name not in self.record.tables:
             raise BadInput(f"This run has no table {name!r}, only {', '.join(self.record.tables)}.")
@@ -104,6 +109,10 @@ def _damaged(path: Path) -> BadInput:
     )
 
 
+def _run_in(folder: Path, key: str) -> Run | None:
+    return Run.open(folder / "runs" / key) if (folder / "runs" / key).is_dir() else None
+
+
 class Store:
     """One profile's runs. It writes to `results`, and reads the shipped runs as well."""
 
@@ -113,10 +122,10 @@ class Store:
         self.shipped = shipped("results") / profile
 
     def find(self, key: str) -> Run | None:
-        for folder in (self.folder, self.shipped):
-            if (folder / "runs" / key).is_dir():
-                return Run.open(folder / "runs" / key)
-        return None
+        return _run_in(self.folder, key) or self.find_shipped(key)
+
+    def find_shipped(self, key: str) -> Run | None:
+        return _run_in(self.shipped, key)
 
     def work(self, key: str) -> Path:
         """Where an unfinished run keeps its checkpoints."""

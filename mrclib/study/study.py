@@ -85,10 +85,7 @@ class Study:
         """The stored `paper` runs that have bert-base-chinese in PERT's place. It never trains."""
         results = self.parameters.results
         full = Study(profile="paper", results=results, train="never", encoder=profiles.CHINESE)
-        command = (
-            f"mrc study --profile paper --only 05,08 -p data cmrc2018 -p encoder {profiles.CHINESE}"
-        )
-        full.scheduler.advice = f"They need a GPU: `{command}`."
+        full.scheduler.advice = "They need a GPU: docs/running.md gives the command."
         return full
 
     def reader(self, config: Config) -> tuple[Run, Reader]:

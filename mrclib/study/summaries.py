@@ -11,6 +11,8 @@ from mrclib.data.splits import is_embedded, parts
 from mrclib.profiles import DATA
 from mrclib.study import statistics
 from mrclib.study.grid import Cell, Grid
+from mrclib.study.records import COLUMNS
+from mrclib.study.store import Record
 
 KINDS = ["span", "yes", "no", "none"]
 NUMBERS = ["em", "f1", "f1_sd", "gain", "gain_low", "gain_high", "detectable", "minutes"]
@@ -26,11 +28,8 @@ def by_seed(grid: Grid, data: str, row: str, trial: str | None = None) -> dict[i
     """A row's per-question scores, on the scored questions or in one robustness trial."""
     found = {}
     for cell in grid.rows().get((data, row), []):
-        if trial and cell.run:
-            lines = cell.run.table("stress")
-            found[cell.config.seed] = lines[lines.trial == trial]
-        elif source := cell.run or cell.outside:
-            found[cell.config.seed] = source.answers
+        if (lines := cell.table("stress" if trial else "answers")) is not None:
+            found[cell.config.seed] = lines[lines.trial == trial] if trial else lines
     return {seed: lines for seed, lines in found.items() if len(lines)}
 
 
@@ -57,52 +56,102 @@ def compare(
     for (data, row), cells in grid.rows().items():
         ours = by_seed(grid, data, row, trial)
         baseline = against.get(row) if isinstance(against, Mapping) else against
-        repeated = not (cells[0].outside or cells[0].config.always)
         line: dict[str, Any] = {
             "data": data,
             "row": row,
             "encoder": cells[0].encoder,
             "split": _split(cells[0]),
-            "seeds": " ".join(map(str, ours)) * repeated,
+            "seeds": "",
             "status": _status(cells),
             "against": "" if baseline in (row, None) else baseline,
             "hardware": "",
         } | dict.fromkeys(NUMBERS, np.nan)
-        if ours:
-            scores = 100 * pd.DataFrame([each[["em", "f1"]].mean() for each in ours.values()])
-            line |= {**scores.mean(), "f1_sd": scores.f1.std() if repeated else np.nan}
-            first = next(iter(ours.values()))
-            if trial:
-                line |= {"questions": len(first)}
-                line["clean"] = 100 * np.mean([each.clean.mean() for each in ours.values()])
-            else:
-                line["split"] += f", {len(first):,} questions"
-        records = [run.record for run in grid.runs(data, row).values()]
-        if records and repeated and not trial:
-            costs = [
-                each.seconds["training"] + each.seconds.get("labelling", 0) for each in records
-            ]
-            line["labelled"] = records[0].examples["train"]
-            line["minutes"] = np.mean(costs) / 60
-            line["hardware"] = "; ".join(sorted({each.hardware for each in records}))
+        line |= _scores(ours, trial) | _shipped(cells, trial)
+        if cells[0].outside is not None or cells[0].config.always:  # No seed changes these.
+            line |= {"seeds": "", "f1_sd": np.nan}
+        elif not trial:
+            line |= _cost([run.record for run in grid.runs(data, row).values()])
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):
             names = ("gain", "gain_low", "gain_high", "detectable", "paired_seeds")
             line |= dict(zip(names, difference, strict=True))
         lines.append(line)
     table = pd.DataFrame(lines, columns=None if lines else ["data", "row", "against"])
-    if paper is None or table.empty:
-        return table
-    figures = paper.set_index(["data", "row"])[["em", "f1"]].add_prefix("paper_")
-    return table.join(figures, on=["data", "row"])
+    if paper is not None and lines:
+        figures = paper.set_index(["data", "row"])[["em", "f1"]].add_prefix("paper_")
+        table = table.join(figures, on=["data", "row"])
+    for whose in ("paper", "shipped"):
+        if (f1 := f"{whose}_f1") in table:
+            before = table.join(
+                table.set_index(["data", "row"])[f1].rename("before"), on=["data", "against"]
+            ).before
+            table[f"{whose}_gain"] = table[f1] - before
+    return table
+
+
+def _scores(seeds: Mapping[int, pd.DataFrame], trial: str | None) -> dict[str, Any]:
+    if not seeds:
+        return {}
+    columns = ["em", "f1", "clean"] if trial else ["em", "f1"]
+    scores = 100 * pd.DataFrame([each[columns].mean() for each in seeds.values()])
+    return {
+        **scores.mean(),
+        "f1_sd": scores.f1.std(),
+        "seeds": " ".join(map(str, seeds)),
+        "questions": len(next(iter(seeds.values()))),
+    }
+
+
+def _shipped(cells: list[Cell], trial: str | None) -> dict[str, float]:
+    """The shipped runs' scores, where the user has trained any of the same runs again."""
+    pairs = [(cell.run, cell.shipped) for cell in cells if cell.run and cell.shipped]
+    if all(ours.folder == theirs.folder for ours, theirs in pairs):
+        return {}
+    lines = pd.concat(run.table("stress" if trial else "answers") for _, run in pairs)
+    lines = lines[lines.trial == trial] if trial else lines
+    return {f"shipped_{name}": 100 * lines[name].mean() for name in ("em", "f1")}
+
+
+def _cost(records: list[Record]) -> dict[str, Any]:
+    if not records:
+        return {}
+    seconds = [each.seconds["training"] + each.seconds.get("labelling", 0) for each in records]
+    return {
+        "labelled": records[0].examples["train"],
+        "minutes": np.mean(seconds) / 60,
+        "hardware": "; ".join(sorted({each.hardware for each in records})),
+    }
 
 
 def robustness(grid: Grid, against: str | Mapping[str, str] | None = None) -> pd.DataFrame:
     """`compare`, once for each trial of a grid with `stress`. `clean` is F1 before the change."""
-    trials = [trial for lines in _tables(grid, "stress") for trial in lines.trial.unique()]
-    tables = [
-        compare(grid, against, trial=each).assign(trial=each) for each in dict.fromkeys(trials)
-    ]
+    tables = []
+    for (data, trial), _ in answers(grid, "stress").groupby(["data", "trial"], sort=False):
+        rows = Grid([cell for cell in grid.cells if cell.data == data])
+        tables.append(compare(rows, against, trial=str(trial)).assign(trial=trial))
     return pd.concat(tables, ignore_index=True) if tables else compare(grid, against)
+
+
+def by_trial(table: pd.DataFrame) -> pd.DataFrame:
+    """A table from `robustness` at a glance: each row's F1 before and after each change."""
+    if "trial" not in table:
+        return pd.DataFrame()
+    before = table.clean.map(lambda f1: "" if pd.isna(f1) else f"{f1:.1f} → ")
+    cells = (before + table.f1.map("{:.1f}".format)).where(table.f1.notna(), "not run")
+    lines = table.assign(cell=cells).pivot_table(
+        "cell", ["data", "trial"], "row", aggfunc="first", sort=False
+    )
+    return lines.reset_index().rename_axis(columns=None)
+
+
+def answers(grid: Grid, table: str = "answers") -> pd.DataFrame:
+    """Every run's per-question lines in one frame. `table="pool"` gives the pseudo-labels."""
+    found = [
+        lines.assign(data=cell.data, row=cell.row, seed=cell.config.seed)
+        for cell in grid.cells
+        if (lines := cell.table(table)) is not None
+    ]
+    nothing = pd.DataFrame(columns=["data", "row", "seed", "round", "kept", "trial", *COLUMNS])
+    return pd.concat(found, ignore_index=True) if found else nothing
 
 
 def _split(cell: Cell) -> str:
@@ -123,37 +172,8 @@ def _split(cell: Cell) -> str:
 def _status(cells: list[Cell]) -> str:
     """Failures are always named, so that a mean over the survivors does not pass for a whole."""
     failed = [f"seed {c.config.seed} {c.status}" for c in cells if c.status.startswith("failed")]
-    return (
-        "; ".join(failed) if failed or any(c.run or c.outside for c in cells) else cells[0].status
-    )
-
-
-def _tables(grid: Grid, name: str) -> Iterator[pd.DataFrame]:
-    for cell in grid.cells:
-        whose = {"data": cell.data, "row": cell.row, "seed": cell.config.seed}
-        if cell.run and name in cell.run.record.tables:
-            yield cell.run.table(name).assign(**whose)
-        elif cell.outside and name == "answers":
-            yield cell.outside.answers.assign(**whose)
-
-
-def answers(grid: Grid, table: str = "answers") -> pd.DataFrame:
-    """Every run's per-question lines in one frame. `table="pool"` gives the pseudo-labels."""
-    columns = [
-        "data",
-        "row",
-        "seed",
-        "id",
-        "round",
-        "gold",
-        "kind",
-        "confidence",
-        "em",
-        "f1",
-        "kept",
-    ]
-    found = list(_tables(grid, table))
-    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=columns)
+    scored = any(cell.run or cell.outside is not None for cell in cells)
+    return "; ".join(failed) if failed or scored else cells[0].status
 
 
 def _each_kind(
@@ -174,6 +194,19 @@ def by_kind(answers: pd.DataFrame) -> pd.DataFrame:
         | {"questions": lines.id.nunique(), "F1": 100 * lines.f1.mean()}
         | {f"% said {each}": 100 * (lines.kind == each).mean() for each in KINDS}
         for names, lines in _each_kind(answers, ["data", "row"], "gold")
+    )
+
+
+def f1_by_kind(answers: pd.DataFrame) -> pd.DataFrame:
+    """One line for each row: its F1 on each gold kind, and how often it gave no answer."""
+    return pd.DataFrame(
+        {"data": data, "row": row}
+        | {
+            f"F1 on {name['kind']}": 100 * of.f1.mean()
+            for name, of in _each_kind(lines, [], "gold")
+        }
+        | {"% said none": 100 * (lines.kind == "none").mean()}
+        for (data, row), lines in answers.groupby(["data", "row"], sort=False)
     )
 
 
