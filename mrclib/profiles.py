@@ -55,6 +55,7 @@ LAPTOP: Settings = {
     "skip_below": 0.3,
     "threshold": 0.7,
     "round_epochs": 1,
+    "round_rate": 0.25,
 }
 LAPTOP_DATA: dict[str, Settings] = {
     "cail2019": {"pool": 1000},

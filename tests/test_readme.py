@@ -1,41 +1,32 @@
 import re
+import runpy
 from pathlib import Path
 
-import pytest
-
-from mrclib import Study, profiles
-from mrclib.study import summaries
-
-README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-LINES = re.findall(r"^\| (paper|laptop) \| (.+?) \| (.+?) \| (.+) \|$", README, re.MULTILINE)
-DATA = {"CMRC": "cmrc2018", "DRCD": "drcd", "CAIL": "cail2019", "SQuAD 2.0": "squad2"}
-BOTH = {"layers": "attention,bigru"}
-SYSTEMS = {
-    "encoder alone": {},
-    "attention + BiGRU": BOTH,
-    "attention + BiGRU + FGM": BOTH | {"adversarial": "fgm"},
-    "attention + BiGRU + PGD": BOTH | {"adversarial": "pgd"},
-    "QANet": {"model": "qanet"},
-    "fusion": {},
-    "three losses": {"head": "three_losses"},
-    "pipeline": {"model": "pipeline"},
-    "NeurQuRI": {"head": "neurquri"},
-    "fusion + cheap self-training": profiles.CHEAP,
-    "always empty": {"always": "empty"},
-}
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def figures(profile, data, system):
-    study = Study(train="never", results="nowhere")
-    study = study.at_full_scale() if profile == "paper" else study
-    row = summaries.compare(study.grid({system: SYSTEMS[system]}, DATA[data])).iloc[0]
-    return f"{len(row.seeds.split()) or ''} | {row.em:.1f} | {row.f1:.1f}"
+def test_the_readme_s_tables_are_the_stored_runs():
+    rewritten = runpy.run_path(ROOT / "tools" / "readme.py")["rewritten"]
+    wrong = re.sub(r"(?m)^\|.*", lambda line: re.sub(r"\d+\.\d\b(?= /|,)", "0", line[0]), README)
+    assert wrong != README
+    assert rewritten(wrong) == README
 
 
-def test_every_line_of_results_is_checked():
-    assert 0 < len(LINES) == len(re.findall(r"\| \d+\.\d \|$", README, re.MULTILINE))
+def test_its_other_figures_are_those_of_the_docs():
+    prose = re.sub(r"(?m)^\|.*|Python \S+|SQuAD \S+", "", README)
+    docs = "".join(
+        (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in ("speed", "running")
+    )
+    figures = set(re.findall(r"\d+\.\d+", prose))
+    assert figures and figures <= set(re.findall(r"\d+\.\d+", docs))
 
 
-@pytest.mark.parametrize("line", LINES, ids=lambda line: " ".join(line[:3]))
-def test_the_readme_s_figures_are_the_stored_runs(line):
-    assert line[3] == figures(*line[:3])
+def test_every_link_leads_to_a_file():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\(([\w./-]+\.[a-z]+)[#)]", page.read_text(encoding="utf-8"))
+    ]
+    assert links and [link for link in links if not link.exists()] == []

@@ -51,6 +51,8 @@ def test_rows_and_seeds_narrow_a_grid():
     ]
     with pytest.raises(BadInput, match="Did you mean 'with FGM'"):
         grid(rows="with FMG")
+    with pytest.raises(BadInput, match="English"):
+        Study(data="drcd", rows="English").grids({"squad2": {"English": {}}, "drcd": ROWS})
 
 
 def test_auto_does_not_start_hours_of_training(caplog, monkeypatch):
@@ -142,7 +144,21 @@ def test_each_data_set_is_laid_out_with_its_own_notes():
 def test_a_table_in_words(low, high, seeds, findings):
     line = {"data": "drcd", "row": "<a>", "against": "b", "paper_gain": 1, "paired_seeds": seeds}
     table = pd.DataFrame([line | {"gain": (low + high) / 2, "gain_low": low, "gain_high": high}])
-    assert in_words(table).data.split("\n\n")[1:] == [f"- {each}: &lt;a&gt;." for each in findings]
+    for profile, said in (("paper", findings), ("laptop", findings[:1])):
+        paragraphs = in_words(table.assign(profile=profile)).data.split("\n\n")
+        assert paragraphs[1:] == [f"- {each}: &lt;a&gt;." for each in said]
+
+
+def test_a_trial_s_gain_is_a_smaller_fall_and_a_set_with_no_runs_is_still_listed():
+    rows = {name: settings | {"stress": 8} for name, settings in ROWS.items()}
+    found = Study(profile="smoke", seeds=0).grid(rows, "drcd")
+    found += Study(profile="smoke", train="never").grid(rows, "squad2")
+    table = summaries.robustness(found, "plain")
+    plain, fgm = table[table.trial == "attack 0.3"].itertuples()
+    assert fgm.gain == pytest.approx((fgm.f1 - fgm.clean) - (plain.f1 - plain.clean))
+    assert fgm.clean != plain.clean
+    brief = summaries.by_trial(table)
+    assert list(brief.plain[brief.data == "squad2"]) == ["not run", "0"]
 
 
 def simulate(rng, gain, seeds=3):

@@ -1,4 +1,5 @@
-"""After `make study`: copy the executed notebooks, tables and figures into the repository."""
+"""After `make study`: copy the executed notebooks, tables and figures into the repository,
+and bring the README's tables up to date."""
 
 import os
 import re
@@ -6,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import nbformat
+import readme
 
 ROOT = Path(__file__).parents[1]
 MADE, SHIPPED = ROOT / "out", ROOT / "results"
@@ -42,3 +44,4 @@ if __name__ == "__main__":
         # Notebook 09's output is about the user's own file.
         own = shutil.ignore_patterns("09_*")
         shutil.copytree(MADE / folder, SHIPPED / folder, ignore=own, dirs_exist_ok=True)
+    readme.update()

@@ -1,6 +1,6 @@
-"""Every claim of the two papers, and the systems that it compares.
+"""The two papers' claims, and the systems that each compares.
 
-A claim that begins with dots is a control that the paper lacks.
+The controls of equal compute, the attack and the distractor are our own tests of them.
 """
 
 from mrclib import profiles
@@ -45,8 +45,13 @@ def systems(profile: str) -> dict[str, Settings]:
     }
     for name in profiles.ENCODERS:
         rows[name] = {"head": "span"} | profiles.encoder(name, profile)
-    rows["PERT + FGM"] = rows["PERT"] | FGM
-    for name in ("BERT", "PERT", "PERT + FGM"):  # scimeta has all four kinds of answer.
+    rows |= {"PERT + FGM": rows["PERT"] | FGM, "PERT + PGD": rows["PERT"] | PGD}
+    for name in (
+        "BERT",
+        "PERT",
+        "PERT + FGM",
+        "PERT + PGD",
+    ):  # scimeta has all four kinds of answer.
         rows[f"{name} with fusion"] = rows[name] | {"head": "fusion"}
     for name in ("both", "FGM", "PGD"):
         rows[f"{name} on trial"] = rows[name] | {"stress": profiles.STRESS[profile]}
@@ -65,7 +70,7 @@ FUSION = [
         ("Fusion beats BERT's span head", "fusion", "span head"),
         ("Fusion beats NeurQuRI", "fusion", "NeurQuRI"),
         ("Self-training helps", "self-training", "first reader"),
-        ("... more than the same extra steps", "self-training", "control"),
+        ("Self-training beats the same extra steps", "self-training", "control"),
     ),
     Claim("ALBERT beats fusion", "squad2", "ALBERT", "fusion"),
     Claim("ELECTRA beats fusion", "squad2", "ELECTRA", "fusion"),
@@ -88,6 +93,7 @@ ENCODERS = [
         "cmrc2018 drcd",
         ("Pre-training beats QANet", "BERT", "QANet"),
         ("PERT beats BERT", "PERT", "BERT"),
+        ("PERT + PGD beats PERT", "PERT + PGD", "PERT"),
         *(
             (f"PERT + FGM beats {name}", "PERT + FGM", name)
             for name in ("PERT", "MacBERT", "RoBERTa-wwm-ext", "RoBERTa", "BERT")
@@ -95,6 +101,7 @@ ENCODERS = [
     ),
     Claim("PERT beats BERT", "scimeta", "PERT with fusion", "BERT with fusion"),
     Claim("PERT + FGM beats PERT", "scimeta", "PERT + FGM with fusion", "PERT with fusion"),
+    Claim("PERT + PGD beats PERT", "scimeta", "PERT + PGD with fusion", "PERT with fusion"),
 ]
 
 PARTS = [
@@ -105,12 +112,12 @@ PARTS = [
         ("A GRU helps", "GRU", "encoder"),
         ("Attention and a BiGRU help", "both", "encoder"),
         ("FGM helps", "FGM", "both"),
-        ("... more than twice the steps", "FGM", "2x steps"),
+        ("FGM beats training twice as long", "FGM", "2x steps"),
     ),
     *_on(
         "cmrc2018",
         ("PGD helps", "PGD", "both"),  # On DRCD, the paper's own PGD does not.
-        ("... more than four times the steps", "PGD", "4x steps"),
+        ("PGD beats training four times as long", "PGD", "4x steps"),
         ("FGM is better at ε = 2 than at 1", "FGM at 2", "FGM at 1"),
         ("PGD is better at ε = 0.5 than at 0.1", "PGD at 0.5", "PGD"),
     ),

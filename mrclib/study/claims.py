@@ -54,10 +54,6 @@ def verdict(gain: statistics.Difference | None, profile: str) -> str:
 
 def _scores(grid: Grid, claim: Claim, side: str | tuple[str, str]) -> dict[int, pd.DataFrame]:
     first, *others = (summaries.by_seed(grid, claim.data, row, claim.trial) for row in _rows(side))
-    if claim.trial:  # A robust reader is one that falls less, not one that starts higher.
-        first = {
-            seed: each.assign(f1=each.f1 - each.clean.fillna(0)) for seed, each in first.items()
-        }
     for other in others:
         first = {
             seed: each.assign(f1=each.f1 - each.id.map(other[seed].set_index("id").f1))

@@ -52,7 +52,7 @@ def _scores(line: dict[Any, Any], prefix: str, style: str = ".1f") -> str:
     return " / ".join(filter(None, scores))
 
 
-def _gain(line: dict[Any, Any]) -> str:
+def gain(line: dict[Any, Any]) -> str:
     if pd.isna(line["gain"]):
         return ""
     return "{gain:+.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**line)
@@ -60,7 +60,7 @@ def _gain(line: dict[Any, Any]) -> str:
 
 def _plain(frame: pd.DataFrame) -> pd.DataFrame:
     if "gain_low" in frame:
-        frame = frame.assign(gain=[_gain(each) for each in frame.to_dict("records")])
+        frame = frame.assign(gain=[gain(each) for each in frame.to_dict("records")])
         frame = frame.drop(columns=["gain_low", "gain_high"]).rename(columns={"gain": GAIN})
     return frame.astype(object).map(_number)
 
@@ -74,12 +74,16 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     notes = []
     if seeds:
         fewer = any(0 < len(each.split()) < len(seeds) for each in frame.seeds)
-        notes.append(f"Seeds: {', '.join(seeds)}{', or the first of them' * fewer}.")
+        notes.append(
+            f"Seed numbers: {', '.join(seeds)}{'; a row with fewer has the first' * fewer}."
+        )
     if frame.f1_sd.notna().any():
         notes.append("± is F1's standard deviation over seeds.")
     size = frame.questions.max() if "questions" in frame and "trial" not in frame else None
     count = "" if pd.isna(size) else f", {size:,.0f} questions"
     notes.append(f"Split: {frame.split.iloc[0]}{count}.")
+    if "trial" in frame:
+        notes.append("Where there is an F1 before, a gain is a smaller fall from it.")
     if machines := sorted(set(frame.hardware) - {""}):
         notes.append(f"Minutes of training on: {'; '.join(machines)}.")
     if "shipped_f1" in frame:
@@ -100,9 +104,9 @@ def _line(each: dict[Any, Any], seeds: list[str], paper_style: str) -> dict[str,
         "paper EM / F1": _scores(each, "paper_", paper_style),
         "shipped EM / F1": _scores(each, "shipped_"),
         "EM / F1": "; ".join(filter(None, (_scores(each, "") + spread, each["status"]))),
-        "over": each["against"] if _gain(each) or pd.notna(each.get("paper_gain")) else "",
+        "over": each["against"] if gain(each) or pd.notna(each.get("paper_gain")) else "",
         "paper gain": _number(each.get("paper_gain"), "+.1f"),
-        GAIN: _gain(each) + ("*" * int(paired) if paired in FEW_SEEDS else ""),
+        GAIN: gain(each) + ("*" * int(paired) if paired in FEW_SEEDS else ""),
         "detectable": _number(each["detectable"]),
         "seeds": f"{len(own)}{which}" if own else "",
         "minutes": _number(each["minutes"]),

@@ -18,13 +18,12 @@ def in_words(table: pd.DataFrame) -> Markdown:
         groups = defaultdict(list)
         for row in rows[rows.gain.notna()].to_dict("records"):
             for finding in _findings(row):
-                groups[finding].append(escape_markdown(row["row"]))
-        said = [f"- {finding}: {'; '.join(names)}." for finding, names in groups.items()]
-        if said:
-            paragraphs += [
-                f"**What these runs show on {escape_markdown(title(str(data)))}**",
-                *said,
-            ]
+                groups[finding].append(row["row"])
+        runs = "runs" if rows.profile.iloc[0] == "paper" else "short runs"
+        if groups:
+            paragraphs.append(f"**What these {runs} show on {escape_markdown(title(str(data)))}**")
+        for finding, names in groups.items():
+            paragraphs.append("- " + escape_markdown(f"{finding}: {'; '.join(names)}."))
     return Markdown("\n\n".join(paragraphs) or "No row and its baseline have both run.")
 
 
@@ -33,7 +32,8 @@ def _findings(row: dict[Any, Any]) -> list[str]:
         return ["Too few seeds to judge"]
     low, high, claimed = row["gain_low"], row["gain_high"], row.get("paper_gain")
     found = "Better than" if low > 0 else "Worse than" if high < 0 else "Not told apart from"
-    findings = [f"{found} {escape_markdown(row['against'])}"]
-    if pd.notna(claimed) and not low <= claimed <= high:
+    findings = [f"{found} {row['against']}"]
+    # Only a run at the paper's scale speaks to the paper's own figure.
+    if row["profile"] == "paper" and pd.notna(claimed) and not low <= claimed <= high:
         findings.append("The paper's gain lies outside our interval")
     return findings

@@ -50,10 +50,10 @@ class Study:
 
     def grids(self, rows: Mapping[str, Rows], **common: Any) -> Grid:
         """As `grid`, where each data set has rows of its own."""
-        known = dict.fromkeys(row for each in rows.values() for row in each)
-        wanted = [check_name("row", name, known) for name in self.parameters.rows] or known
         if "data" in self.parameters.settings:
             rows = self._for_the_chosen_data(rows)
+        known = dict.fromkeys(row for each in rows.values() for row in each)
+        wanted = [check_name("row", name, known) for name in self.parameters.rows] or known
         cells = []
         for name, systems in rows.items():
             for row in (each for each in systems if each in wanted):

@@ -38,8 +38,13 @@ def gain(
 ) -> statistics.Difference | None:
     """The paired gain over the seeds that both sides have."""
     shared = [seed for seed in ours if seed in theirs]
-    system, baseline = ([side[seed] for seed in shared] for side in (ours, theirs))
+    system, baseline = ([_change(side[seed]) for seed in shared] for side in (ours, theirs))
     return statistics.paired(system, baseline) if shared else None
+
+
+def _change(lines: pd.DataFrame) -> pd.DataFrame:
+    """In a trial, a robust reader is one that falls less, not one that starts higher."""
+    return lines.assign(f1=lines.f1 - lines.clean.fillna(0)) if "clean" in lines else lines
 
 
 def compare(
@@ -65,7 +70,8 @@ def compare(
             "status": _status(cells),
             "against": "" if baseline in (row, None) else baseline,
             "hardware": "",
-        } | dict.fromkeys(NUMBERS, np.nan)
+            "profile": cells[0].config.profile,
+        } | dict.fromkeys(NUMBERS + ["clean"] * bool(trial), np.nan)
         line |= _scores(ours, trial) | _shipped(cells, trial)
         if cells[0].outside is not None or cells[0].config.always:  # No seed changes these.
             line |= {"seeds": "", "f1_sd": np.nan}
@@ -124,21 +130,24 @@ def _cost(records: list[Record]) -> dict[str, Any]:
 
 def robustness(grid: Grid, against: str | Mapping[str, str] | None = None) -> pd.DataFrame:
     """`compare`, once for each trial of a grid with `stress`. `clean` is F1 before the change."""
-    tables = []
-    for (data, trial), _ in answers(grid, "stress").groupby(["data", "trial"], sort=False):
+    tables, lines = [], answers(grid, "stress")
+    for data in dict.fromkeys(cell.data for cell in grid.cells):
         rows = Grid([cell for cell in grid.cells if cell.data == data])
-        tables.append(compare(rows, against, trial=str(trial)).assign(trial=trial))
-    return pd.concat(tables, ignore_index=True) if tables else compare(grid, against)
+        for trial in list(lines.trial[lines.data == data].unique()) or ["any"]:
+            tables.append(compare(rows, against, trial=trial).assign(trial=trial))
+    nothing = pd.DataFrame(columns=["data", "row", "trial"])
+    return pd.concat(tables, ignore_index=True) if tables else nothing
 
 
 def by_trial(table: pd.DataFrame) -> pd.DataFrame:
     """A table from `robustness` at a glance: each row's F1 before and after each change."""
-    if "trial" not in table:
-        return pd.DataFrame()
+    if table.empty:
+        return table
     before = table.clean.map(lambda f1: "" if pd.isna(f1) else f"{f1:.1f} → ")
     cells = (before + table.f1.map("{:.1f}".format)).where(table.f1.notna(), "not run")
-    lines = table.assign(cell=cells).pivot_table(
-        "cell", ["data", "trial"], "row", aggfunc="first", sort=False
+    seeds = table.assign(trial="seeds", cell=table.seeds.str.split().str.len().astype(str))
+    lines = pd.concat([table.assign(cell=cells), seeds]).pivot_table(
+        "cell", ["data", "encoder", "trial"], "row", aggfunc="first", sort=False
     )
     return lines.reset_index().rename_axis(columns=None)
 
@@ -201,10 +210,7 @@ def f1_by_kind(answers: pd.DataFrame) -> pd.DataFrame:
     """One line for each row: its F1 on each gold kind, and how often it gave no answer."""
     return pd.DataFrame(
         {"data": data, "row": row}
-        | {
-            f"F1 on {name['kind']}": 100 * of.f1.mean()
-            for name, of in _each_kind(lines, [], "gold")
-        }
+        | {f"F1 on {kind}": 100 * lines.f1[lines.gold == kind].mean() for kind in KINDS}
         | {"% said none": 100 * (lines.kind == "none").mean()}
         for (data, row), lines in answers.groupby(["data", "row"], sort=False)
     )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator
 
 from mrclib.study.figures import text_style
 from mrclib.study.layout import title
@@ -59,7 +60,7 @@ def trial_gains(data: pd.DataFrame, ax: Axes) -> None:
         ax.errorbar(line.gain, place, xerr=_errors(line), fmt=nth_marker(i), label=name)
     ladder(ax, trials, 0.36)
     over = " or ".join(rows.against.unique())
-    ax.set_xlabel(f"gain in F1 over {over}, {_interval(rows)}", **text_style())
+    ax.set_xlabel(f"F1 saved, against {over}; {_interval(rows)}", **text_style())
 
 
 @plot("gain", (7.5, 3))
@@ -72,6 +73,10 @@ def verdicts(data: pd.DataFrame, ax: Axes) -> None:
             line.gain, line.index, xerr=_errors(line), fmt=nth_marker(i), label=name, **look
         )
     ladder(ax, _with_data(rows, rows.claim + rows.seeds.map(_seeds)), 0.27)
+    ax.set_xscale("asinh", linear_width=3)  # So that one large gain does not hide the small ones.
+    ticks = [-20, -10, -5, -2, 0, 2, 5, 10, 20]
+    ax.xaxis.set(major_locator=FixedLocator(ticks), major_formatter="{x:g}")
+    ax.minorticks_off()
     ax.set(xlabel="gain in F1, 95% interval")
 
 
