@@ -149,14 +149,19 @@ def test_a_table_in_words(low, high, seeds, findings):
         assert paragraphs[1:] == [f"- {each}: &lt;a&gt;." for each in said]
 
 
-def test_a_trial_s_gain_is_a_smaller_fall_and_a_set_with_no_runs_is_still_listed():
-    rows = {name: settings | {"stress": 8} for name, settings in ROWS.items()}
+def test_a_trial_s_gain_is_a_smaller_fall():
+    lines = pd.DataFrame({"id": ["a", "b"], "passage": ["p", "q"]})
+    steady, high = lines.assign(clean=0.6, f1=0.5), lines.assign(clean=0.9, f1=0.6)
+    assert summaries.gain({0: steady}, {0: high}).mean == pytest.approx(20)
+    elsewhere = ({0: each.assign(clean=np.nan)} for each in (steady, high))
+    assert summaries.gain(*elsewhere).mean == pytest.approx(-10)
+
+
+def test_a_set_with_no_trials_is_still_listed():
+    rows = {"plain": {"stress": 8}}
     found = Study(profile="smoke", seeds=0).grid(rows, "drcd")
     found += Study(profile="smoke", train="never").grid(rows, "squad2")
-    table = summaries.robustness(found, "plain")
-    plain, fgm = table[table.trial == "attack 0.3"].itertuples()
-    assert fgm.gain == pytest.approx((fgm.f1 - fgm.clean) - (plain.f1 - plain.clean))
-    assert fgm.clean != plain.clean
+    table = summaries.robustness(found)
     brief = summaries.by_trial(table)
     assert list(brief.plain[brief.data == "squad2"]) == ["not run", "0"]
 
