@@ -83,19 +83,19 @@ def verdicts(data: pd.DataFrame, ax: Axes) -> None:
 @plot("gain")
 def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
     """A table from `summaries.compare` whose rows are named like "FGM epsilon=0.5"."""
-    rows = data.join(data.row.str.extract(r"(?P<method>.+) epsilon=(?P<epsilon>.+)")).dropna(
-        subset=["gain", "epsilon"]
-    )
-    for i, (name, line) in enumerate(
-        rows.groupby(np.array(_with_data(rows, rows.method)), sort=False)
-    ):
-        apart = line.epsilon.astype(float) * 1.05**i  # So that the intervals do not overlap.
-        ours = ax.errorbar(apart, line.gain, _errors(line), marker=nth_marker(i), label=name)
+    named = data.row.str.extract(r"(?P<method>.+) epsilon=(?P<epsilon>.+)")
+    rows = data.join(named.astype({"epsilon": float})).dropna(subset="epsilon")
+    rows = rows.assign(method=_with_data(rows, rows.method))
+    for i, (name, line) in enumerate(rows.groupby("method", sort=False)):
+        look: Any = {"marker": nth_marker(i), "color": f"C{i}"}
+        if len(ran := line[line.gain.notna()]):
+            apart = ran.epsilon * 1.05**i  # So that the intervals do not overlap.
+            ax.errorbar(apart, ran.gain, _errors(ran), label=name, **look)
         if "paper_gain" in line and line.paper_gain.notna().any():
-            look = {"marker": nth_marker(i), "fillstyle": "none", "color": ours[0].get_color()}
-            ax.plot(apart, line.paper_gain, linestyle=":", label=f"{name}, the paper's", **look)
-    radii = sorted(data.row.str.extract(r"epsilon=(.+)")[0].dropna().astype(float).unique())
-    ax.set(xscale="log", xlabel="ε", ylabel=f"gain in F1\n{_interval(rows)}")
+            look |= {"fillstyle": "none", "linestyle": ":"}
+            ax.plot(line.epsilon, line.paper_gain, label=f"{name}, the paper's", **look)
+    radii = sorted(rows.epsilon.unique())
+    ax.set(xscale="log", xlabel="ε", ylabel=f"gain in F1\n{_interval(rows[rows.gain.notna()])}")
     ax.set_xticks(radii, [f"{radius:g}" for radius in radii])
     ax.set_xlim(radii[0] / 1.2, radii[-1] * 1.3)
     ax.minorticks_off()
