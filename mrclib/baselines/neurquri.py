@@ -36,7 +36,8 @@ class Inspector(SpanHead):
         looks = self.query(torch.cat([words, candidate], -1)) @ words.mT / math.sqrt(WIDTH)
         evidence = looks.masked_fill(outside[:, None], IMPOSSIBLE).softmax(-1) @ words
         met = self.judge(torch.cat([words, words * evidence, words - evidence], -1))[..., 0]
-        conditions = batch.question & batch.question.roll(-1, 1)  # Not the `[SEP]`.
+        question = batch.question
+        conditions = question & question.roll(-1, 1)  # Not the `[SEP]`.
         return met.masked_fill(~conditions, -IMPOSSIBLE)
 
     def inspect(self, hidden: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:

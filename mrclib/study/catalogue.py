@@ -46,12 +46,8 @@ def systems(profile: str) -> dict[str, Settings]:
     for name in profiles.ENCODERS:
         rows[name] = {"head": "span"} | profiles.encoder(name, profile)
     rows |= {"PERT + FGM": rows["PERT"] | FGM, "PERT + PGD": rows["PERT"] | PGD}
-    for name in (
-        "BERT",
-        "PERT",
-        "PERT + FGM",
-        "PERT + PGD",
-    ):  # scimeta has all four kinds of answer.
+    # scimeta has all four kinds of answer.
+    for name in ("BERT", "PERT", "PERT + FGM", "PERT + PGD"):
         rows[f"{name} with fusion"] = rows[name] | {"head": "fusion"}
     for name in ("both", "FGM", "PGD"):
         rows[f"{name} on trial"] = rows[name] | {"stress": profiles.STRESS[profile]}

@@ -9,9 +9,9 @@ import pandas as pd
 from mrclib.profiles import DATA
 from mrclib.study import statistics, summaries
 from mrclib.study.grid import Grid
+from mrclib.study.summaries import GAIN
 
 LEAST_SEEDS = 3
-GAIN = ("gain", "gain_low", "gain_high")
 
 
 class Claim(NamedTuple):

@@ -28,6 +28,10 @@ def title(data: str) -> str:
     return BENCHMARKS[data].title if data in BENCHMARKS else data
 
 
+def count_seeds(count: float) -> str:
+    return f"{count:.0f} seed{'s' * (count > 1)}"
+
+
 def parts(frame: pd.DataFrame) -> Iterator[Part]:
     if frame.empty:
         yield Part("", pd.DataFrame({"result": ["not run"]}), [])

@@ -37,7 +37,8 @@ class Scheduler:
 
     def fill(self, cells: list[Cell]) -> None:
         for cell in cells:
-            found, cell.shipped = self.store.find(cell.key), self.store.find_shipped(cell.key)
+            cell.shipped = self.store.find_shipped(cell.key)
+            found = self.store.find_own(cell.key) or cell.shipped
             if found and found.finished_since(self.since):
                 cell.run = found
         # Seed by seed, so that a grid stopped half-way has every row.

@@ -122,7 +122,10 @@ class Store:
         self.shipped = shipped("results") / profile
 
     def find(self, key: str) -> Run | None:
-        return _run_in(self.folder, key) or self.find_shipped(key)
+        return self.find_own(key) or self.find_shipped(key)
+
+    def find_own(self, key: str) -> Run | None:
+        return _run_in(self.folder, key)
 
     def find_shipped(self, key: str) -> Run | None:
         return _run_in(self.shipped, key)

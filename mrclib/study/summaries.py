@@ -15,7 +15,8 @@ from mrclib.study.records import COLUMNS
 from mrclib.study.store import Record
 
 KINDS = ["span", "yes", "no", "none"]
-NUMBERS = ["em", "f1", "f1_sd", "gain", "gain_low", "gain_high", "detectable", "minutes"]
+GAIN = ["gain", "gain_low", "gain_high"]
+NUMBERS = ["em", "f1", "f1_sd", *GAIN, "detectable", "minutes"]
 
 
 def reported(paper: str, *tables: int) -> pd.DataFrame:
@@ -78,8 +79,7 @@ def compare(
         elif not trial:
             line |= _cost([run.record for run in grid.runs(data, row).values()])
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):
-            names = ("gain", "gain_low", "gain_high", "detectable", "paired_seeds")
-            line |= dict(zip(names, difference, strict=True))
+            line |= dict(zip([*GAIN, "detectable", "paired_seeds"], difference, strict=True))
         lines.append(line)
     table = pd.DataFrame(lines, columns=None if lines else ["data", "row", "against"])
     if paper is not None and lines:

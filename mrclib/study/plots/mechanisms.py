@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mrclib.study.figures import text_style
-from mrclib.study.plots.canvas import ABOVE, MARKERS, ladder, legend, plot
+from mrclib.study.plots.canvas import ABOVE, ladder, legend, nth_marker, plot
 
 
 @plot("loss")
@@ -67,8 +67,8 @@ def attention_map(data: pd.DataFrame, ax: Axes) -> None:
 @plot("loss")
 def loss_along(data: pd.DataFrame, ax: Axes) -> None:
     """Columns: direction, epsilon, loss."""
-    for (name, line), marker in zip(data.groupby("direction", sort=False), MARKERS, strict=False):
-        ax.plot(line.epsilon, line.loss, marker=marker, label=name)
+    for i, (name, line) in enumerate(data.groupby("direction", sort=False)):
+        ax.plot(line.epsilon, line.loss, marker=nth_marker(i), label=name)
     ax.set(xlabel="size of the perturbation, ε", ylabel="loss on the example", ylim=(0, None))
     legend(ax, **ABOVE)
 
@@ -88,8 +88,8 @@ def confidences(data: pd.DataFrame, ax: Axes) -> None:
 @plot("right")
 def pretraining(data: pd.DataFrame, ax: Axes) -> None:
     """Columns: step, text, right, chance."""
-    for (name, line), marker in zip(data.groupby("text"), MARKERS, strict=False):
-        ax.plot(line.step, line.right, marker=marker, label=name)
+    for i, (name, line) in enumerate(data.groupby("text")):
+        ax.plot(line.step, line.right, marker=nth_marker(i), label=name)
     ax.axhline(
         data.chance.iloc[0], color="grey", linestyle=":", label="guessing within the shuffle"
     )

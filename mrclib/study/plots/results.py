@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
 from mrclib.study.figures import text_style
-from mrclib.study.layout import title
-from mrclib.study.plots.canvas import BESIDE, MARKERS, ladder, legend, nth_marker, plot
+from mrclib.study.layout import count_seeds, title
+from mrclib.study.plots.canvas import BESIDE, ladder, legend, nth_marker, plot
 
 
 def _interval(rows: pd.DataFrame) -> str:
@@ -23,7 +23,7 @@ def _errors(rows: pd.DataFrame) -> list[pd.Series]:
 
 
 def _seeds(count: float) -> str:
-    return f" ({count:.0f} seed{'s' * (count > 1)})"
+    return f" ({count_seeds(count)})"
 
 
 def _with_data(rows: pd.DataFrame, names: pd.Series) -> list[str]:
@@ -43,8 +43,6 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
     names = rows.row + "\nover " + rows.against if several else rows.row
     if rows.paired_seeds.nunique() > 1:
         names = names + rows.paired_seeds.map(_seeds)
-    if "trial" in rows and rows.trial.nunique() > 1:
-        names = rows.trial + ": " + names
     ladder(ax, _with_data(rows, names), 0.45 if several else 0.32)
     if not several:
         ax.set_xlabel(f"gain in F1 over {rows.against.iloc[0]}", **text_style())
@@ -107,11 +105,11 @@ def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
 def reliability(data: pd.DataFrame, ax: Axes) -> None:
     """Columns: kind, confidence, em. A point is a bin of one kind with at least five answers."""
     ax.plot([0, 1], [0, 1], color="grey", linewidth=0.8, linestyle=":", label="honest confidence")
-    for (kind, rows), marker in zip(data.groupby("kind"), MARKERS, strict=False):
+    for i, (kind, rows) in enumerate(data.groupby("kind")):
         bins = rows.groupby(np.minimum(rows.confidence * 5 // 1, 4))[["confidence", "em"]]
         points = bins.mean()[bins.size() >= 5]
         if len(points):
-            ax.plot(points.confidence, points.em, marker=marker, label=kind)
+            ax.plot(points.confidence, points.em, marker=nth_marker(i), label=kind)
     ax.set(xlabel="confidence", ylabel="share exactly right", xlim=(0, 1), ylim=(0, 1.02))
     legend(ax)
 
