@@ -7,6 +7,7 @@ import pytest
 
 from mrclib.errors import MrcError
 from mrclib.study import driver
+from mrclib.study.store import Run
 
 NOTEBOOKS = driver.choose([])
 
@@ -27,6 +28,17 @@ def test_a_notebook_and_its_solutions_run_under_smoke(path, monkeypatch, capsys)
     assert list(Path("out/smoke/figures").glob(f"{path.stem[:2]}_*.png"))
     for table in Path("out/smoke/tables").glob("*.md"):
         assert "not run" not in table.read_text(encoding="utf-8")
+
+
+def test_a_small_cache_does_not_make_a_study_train_a_reader_twice(monkeypatch, capsys):
+    monkeypatch.setenv("MRC_CACHE_GB", "0")  # It keeps the latest reader alone.
+    narrow = {"data": "cmrc2018", "seeds": "0"}
+    driver.run_notebooks(["05", "08"], {"profile": "smoke", "train": "missing"} | narrow)
+    runs = [Run.open(folder) for folder in Path("out/smoke/runs").iterdir()]
+    readers = [run for run in runs if not run.record.config["stress"]]
+    assert len(readers) < len(runs)
+    # Under `smoke`, both notebooks train the demonstration reader for their pictures.
+    assert capsys.readouterr().err.count("Training tiny on") == len(readers) + 1
 
 
 def test_papermill_s_misspelt_parameter_stops_a_notebook():

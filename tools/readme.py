@@ -13,6 +13,9 @@ README = Path(__file__).parents[1] / "README.md"
 HEADLINES = {
     ("cmrc2018", "Attention and a BiGRU help"),
     ("cmrc2018", "FGM helps"),
+    ("cmrc2018", "FGM beats training twice as long"),
+    ("cmrc2018", "FGM loses less under attack"),
+    ("cmrc2018", "FGM loses less to a distractor"),
     ("cmrc2018", "PGD helps"),
     ("cail2019", "Fusion beats BERT's span head"),
     ("cail2019", "Fusion beats three losses"),
@@ -27,7 +30,7 @@ def findings(study: Study) -> pd.Series:
     grid = study.grids(claims.needed(chosen, catalogue.systems(study.profile)))
     cells = {}
     for line in claims.judge(grid, chosen).to_dict("records"):
-        seeds = f"{line['seeds']} seed{'s' * (line['seeds'] > 1)}"
+        seeds = layout.count_seeds(line["seeds"])
         said = f"**{line['verdict']}**" if line["seeds"] >= claims.LEAST_SEEDS else seeds
         name = f"{line['claim']} ({layout.title(line['data'])})"
         cells[name] = f"{layout.gain(line)}, {said}" if line["seeds"] else "not run"

@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 
 STARTED = "MRC_STUDY_STARTED"
 NEEDS_TRAINING = ("00", "09")
+# These need weights as well as scores. If other notebooks trained their readers first, the cache
+# would have dropped those weights by their turn, and each would be trained twice.
+FIRST = ("00", "01", "07", "08")
 
 
 def choose(only: Sequence[str]) -> list[Path]:
@@ -39,6 +42,8 @@ def run_notebooks(only: Sequence[str], given: Mapping[str, Any]) -> None:
         raise BadInput(
             "Each notebook has rows of its own, so `rows` needs --only with one of them."
         )
+    if parameters.train in ("missing", "all") or parameters.profile == "paper":
+        notebooks.sort(key=lambda path: not path.stem.startswith(FIRST))
     results = Path(parameters.results or default_results()).resolve()
     folder = results / parameters.profile
     (folder / "notebooks").mkdir(parents=True, exist_ok=True)
