@@ -14,7 +14,7 @@ HEADLINES = {
     ("cmrc2018", "Attention and a BiGRU help"),
     ("cmrc2018", "FGM helps"),
     ("cmrc2018", "FGM beats training twice as long"),
-    ("cmrc2018", "FGM loses less under attack"),
+    ("cmrc2018", "FGM loses less to an attack of 0.1"),
     ("cmrc2018", "FGM loses less to a distractor"),
     ("cmrc2018", "PGD helps"),
     ("cail2019", "Fusion beats BERT's span head"),

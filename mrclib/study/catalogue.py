@@ -121,7 +121,7 @@ PARTS = [
         Claim(f"{method} {what}", "cmrc2018", f"{method} on trial", "both on trial", trial)
         for method in ("FGM", "PGD")
         for trial, what in [
-            ("attack 0.1", "loses less under attack"),
+            ("attack 0.1", "loses less to an attack of 0.1"),
             ("distractor", "loses less to a distractor"),
             ("scimeta, fine-tuned", "helps on scientific text"),
         ]
