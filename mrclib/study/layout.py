@@ -59,7 +59,7 @@ def _scores(line: dict[Any, Any], prefix: str, style: str = ".1f") -> str:
 def gain(line: dict[Any, Any]) -> str:
     if pd.isna(line["gain"]):
         return ""
-    return "{gain:+.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**line)
+    return "{gain:+z.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**line)
 
 
 def _plain(frame: pd.DataFrame) -> pd.DataFrame:
