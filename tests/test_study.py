@@ -135,10 +135,10 @@ def test_each_data_set_is_laid_out_with_its_own_notes():
 @pytest.mark.parametrize(
     ("low", "high", "seeds", "findings"),
     [
-        (0.1, 2, 3, ["Better than b"]),
-        (-1, 2, 3, ["Not told apart from b"]),
-        (-2, -0.1, 3, ["Worse than b", "The paper's gain lies outside our interval"]),
-        (5, 6, 2, ["Too few seeds to judge"]),
+        (0.1, 2, 3, ["beat **b**"]),
+        (-1, 2, 3, ["could not be told apart from **b**"]),
+        (-2, -0.1, 3, ["lost to **b**", "had an interval that leaves out the paper's gain"]),
+        (5, 6, 2, ["had too few seeds to judge"]),
     ],
 )
 def test_a_table_in_words(low, high, seeds, findings):
@@ -146,7 +146,9 @@ def test_a_table_in_words(low, high, seeds, findings):
     table = pd.DataFrame([line | {"gain": (low + high) / 2, "gain_low": low, "gain_high": high}])
     for profile, said in (("paper", findings), ("laptop", findings[:1])):
         paragraphs = in_words(table.assign(profile=profile)).data.split("\n\n")
-        assert paragraphs[1:] == [f"- {each}: &lt;a&gt;." for each in said]
+        assert paragraphs[1:] == [f"- **&lt;a&gt;** {each}." for each in said]
+    several = pd.concat(table.assign(profile="laptop", row=name) for name in "xyz")
+    assert in_words(several).data.endswith(f"- **x**, **y** and **z** {findings[0]}.")
 
 
 def test_a_trial_s_gain_is_a_smaller_fall():

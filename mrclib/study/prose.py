@@ -22,18 +22,24 @@ def in_words(table: pd.DataFrame) -> Markdown:
         runs = "runs" if rows.profile.iloc[0] == "paper" else "short runs"
         if groups:
             paragraphs.append(f"**What these {runs} show on {escape_markdown(title(str(data)))}**")
-        for finding, names in groups.items():
-            paragraphs.append("- " + escape_markdown(f"{finding}: {'; '.join(names)}."))
+        paragraphs += [f"- {_listed(*names)} {finding}." for finding, names in groups.items()]
     return Markdown("\n\n".join(paragraphs) or "No row and its baseline have both run.")
 
 
+def _listed(*rows: str) -> str:
+    """In bold, since a row's name is often a phrase itself."""
+    *others, last = (f"**{escape_markdown(row)}**" for row in rows)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _findings(row: dict[Any, Any]) -> list[str]:
+    """In the past tense, which is the same for one row as for several."""
     if row["paired_seeds"] < LEAST_SEEDS:
-        return ["Too few seeds to judge"]
+        return ["had too few seeds to judge"]
     low, high, claimed = row["gain_low"], row["gain_high"], row.get("paper_gain")
-    found = "Better than" if low > 0 else "Worse than" if high < 0 else "Not told apart from"
-    findings = [f"{found} {row['against']}"]
+    found = "beat" if low > 0 else "lost to" if high < 0 else "could not be told apart from"
+    findings = [f"{found} {_listed(row['against'])}"]
     # Only a run at the paper's scale speaks to the paper's own figure.
     if row["profile"] == "paper" and pd.notna(claimed) and not low <= claimed <= high:
-        findings.append("The paper's gain lies outside our interval")
+        findings.append("had an interval that leaves out the paper's gain")
     return findings
