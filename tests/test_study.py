@@ -151,6 +151,14 @@ def test_a_table_in_words(low, high, seeds, findings):
     assert in_words(several).data.endswith(f"- **x**, **y** and **z** {findings[0]}.")
 
 
+def test_a_row_whose_baseline_has_not_run_says_so():
+    found = Study(profile="smoke", seeds=0).grid({"plain": {}}, "drcd")
+    found += Study(profile="smoke", train="never").grid({"longer": {"prolong": 3}}, "drcd")
+    [part] = layout.parts(summaries.compare(found, {"plain": "longer", "longer": "plain"}))
+    assert list(part.table[layout.GAIN]) == [layout.UNPAIRED, ""]
+    assert "Gains are over: longer." in part.notes
+
+
 def test_a_trial_s_gain_is_a_smaller_fall():
     lines = pd.DataFrame({"id": ["a", "b"], "passage": ["p", "q"]})
     steady, high = lines.assign(clean=0.6, f1=0.5), lines.assign(clean=0.9, f1=0.6)

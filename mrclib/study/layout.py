@@ -8,6 +8,7 @@ import pandas as pd
 from mrclib.data.benchmarks import BENCHMARKS
 
 GAIN = "F1 gain [95%]"
+UNPAIRED = "needs the baseline's runs"
 FEW_SEEDS = {
     1: "* One seed in common: the interval covers the choice of passages, not of seeds.",
     2: "** Two seeds in common say little of their spread, so the interval is wide.",
@@ -104,13 +105,16 @@ def _line(each: dict[Any, Any], seeds: list[str], paper_style: str) -> dict[str,
     spread = "" if pd.isna(each["f1_sd"]) else f" ± {each['f1_sd']:.1f}"
     paired, own = each.get("paired_seeds"), each["seeds"].split()
     which = "" if own == seeds[: len(own)] else f" ({', '.join(own)})"
+    lead = gain(each) + ("*" * int(paired) if paired in FEW_SEEDS else "")
+    if not lead and each["against"] and own:
+        lead = UNPAIRED
     return line | {
         "paper EM / F1": _scores(each, "paper_", paper_style),
         "shipped EM / F1": _scores(each, "shipped_"),
         "EM / F1": "; ".join(filter(None, (_scores(each, "") + spread, each["status"]))),
-        "over": each["against"] if gain(each) or pd.notna(each.get("paper_gain")) else "",
+        "over": each["against"] if lead or pd.notna(each.get("paper_gain")) else "",
         "paper gain": _number(each.get("paper_gain"), "+.1f"),
-        GAIN: gain(each) + ("*" * int(paired) if paired in FEW_SEEDS else ""),
+        GAIN: lead,
         "detectable": _number(each["detectable"]),
         "seeds": f"{len(own)}{which}" if own else "",
         "minutes": _number(each["minutes"]),

@@ -171,8 +171,9 @@ def labelled_curve(data: pd.DataFrame, ax: Axes) -> None:
 @plot("minutes")
 def cost(data: pd.DataFrame, ax: Axes) -> None:
     """One data set's table from `summaries.compare`: F1 against the time taken to train."""
+    hollow: Any = {"fillstyle": "none", "markersize": 9, "elinewidth": 0.8}  # Rows may coincide.
     for i, row in enumerate(data[data.minutes.notna()].itertuples()):
         spread = None if pd.isna(row.f1_sd) else row.f1_sd
-        ax.errorbar(row.minutes, row.f1, spread, fmt=nth_marker(i), label=row.row)
+        ax.errorbar(row.minutes, row.f1, spread, fmt=nth_marker(i), label=row.row, **hollow)
     ax.set(xlabel="minutes of training", ylabel="F1 ± one standard deviation", xlim=(0, None))
     legend(ax, **BESIDE)
