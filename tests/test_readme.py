@@ -7,7 +7,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_readme_s_tables_are_the_stored_runs():
-    rewritten = runpy.run_path(ROOT / "tools" / "readme.py")["rewritten"]
+    rewritten = runpy.run_path(str(ROOT / "tools" / "readme.py"))["rewritten"]
     wrong = re.sub(r"(?m)^\|.*", lambda line: re.sub(r"\d+\.\d\b(?= /|,)", "0", line[0]), README)
     assert wrong != README
     assert rewritten(wrong) == README
