@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrclib import Study
+from mrclib import Study, hardware
 from mrclib.data import benchmarks
 from mrclib.errors import BadInput, Diverged, MrcError
 from mrclib.study import (
@@ -132,6 +132,27 @@ def test_each_data_set_is_laid_out_with_its_own_notes():
     assert "paper gain" not in scimeta.table and "Encoder: tiny." in scimeta.notes
 
 
+def test_minutes_from_different_hardware_are_not_mixed(monkeypatch):
+    def trained(machine, seed, **rows):
+        monkeypatch.setattr(hardware, "describe", lambda precision: machine)
+        return Study(profile="smoke", seeds=seed).grid(rows, "scimeta")
+
+    longer, longest = {"prolong": 2}, {"prolong": 3}
+    found = trained("a laptop", 0, plain={}, empty={"always": "empty"}, longest=longest)
+    found += trained("a server", 1, plain={}, longer=longer, fgm=ROWS["with FGM"])
+    table = summaries.compare(found)
+    on_the_server = found.runs("scimeta", "plain")[1].record.seconds["training"]
+    assert (table.seeds[0], table.minutes[0]) == ("0 1", pytest.approx(on_the_server / 60))
+
+    [part] = layout.parts(table)
+    assert list(part.table.row[part.table.minutes.str.endswith("†")]) == ["longest"]
+    assert "Minutes of training on: a server." in part.notes
+    assert "† Not comparable, as it was timed on: a laptop." in part.notes
+    csvs.write(Path("saved.csv"), table)
+    drawn = plots.cost(pd.read_csv("saved.csv")).axes[0].get_legend_handles_labels()[1]
+    assert drawn == ["plain", "longer", "fgm"]
+
+
 @pytest.mark.parametrize(
     ("low", "high", "seeds", "findings"),
     [
@@ -224,6 +245,20 @@ def test_a_figure_draws_chinese_and_saves_its_data():
     vector = pd.DataFrame({"title": "何时 $x^$", "candidate": list("无数据们是否"), "start": 0.1})
     figures.save(Path("figures/one"), plots.fused_vector, vector.assign(end=0.2))
     assert {path.suffix for path in Path("figures").iterdir()} == {".png", ".pdf", ".csv"}
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_a_plot_of_many_rows_keeps_its_words_on_the_page(count):
+    line = {"gain": 0, "gain_low": -1, "gain_high": 1, "against": "attention + BiGRU"}
+    trials = pd.DataFrame(
+        line | {"row": f"attention + BiGRU for {i}x steps", "trial": trial, "paired_seeds": 1 + i}
+        for i in range(count)
+        for trial in ("distractor", "attack 0.1", "scimeta, fine-tuned")
+    )
+    with plt.style.context(figures.STYLE):
+        figure = plots.trial_gains(trials)
+        figure.draw_without_rendering()
+    assert all(figure.bbox_inches.contains(*each) for each in figure.get_tightbbox().corners())
 
 
 def test_a_plot_uses_the_given_axes_and_the_user_s_style():

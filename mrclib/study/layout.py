@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mrclib.data.benchmarks import BENCHMARKS
+from mrclib.study import timing
 
 GAIN = "F1 gain [95%]"
 UNPAIRED = "needs the baseline's runs"
@@ -60,6 +61,7 @@ def _scores(line: dict[Any, Any], prefix: str, style: str = ".1f") -> str:
 def gain(line: dict[Any, Any]) -> str:
     if pd.isna(line["gain"]):
         return ""
+    # An end keeps its sign even at -0.0, since the verdict turns on it.
     return "{gain:+z.1f} [{gain_low:+.1f}, {gain_high:+.1f}]".format(**line)
 
 
@@ -75,7 +77,8 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     seeds = sorted({seed for each in frame.seeds for seed in each.split()}, key=int)
     papers = frame.filter(["paper_em", "paper_f1"]).fillna(0)
     style = ".1f" if papers.equals(papers.round(1)) else ".2f"  # As many decimals as it gave.
-    lines = [_line(each, seeds, style) for each in frame.to_dict("records")]
+    machine = timing.usual(frame.hardware)
+    lines = [_line(each, seeds, style, machine) for each in frame.to_dict("records")]
     notes = []
     if seeds:
         fewer = any(0 < len(each.split()) < len(seeds) for each in frame.seeds)
@@ -89,15 +92,17 @@ def _comparison(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     notes.append(f"Split: {frame.split.iloc[0]}{count}.")
     if "trial" in frame:
         notes.append("Where there is an F1 before, a gain is a smaller fall from it.")
-    if machines := sorted(set(frame.hardware) - {""}):
-        notes.append(f"Minutes of training on: {'; '.join(machines)}.")
+    if machine:
+        notes.append(f"Minutes of training on: {machine}.")
+    if others := sorted(set(frame.hardware) - {"", machine}):
+        notes.append(f"† Not comparable, as it was timed on: {'; '.join(others)}.")
     if "shipped_f1" in frame:
         notes.append('"Shipped" is the runs that came with mrclib, for the seeds that both have.')
     notes += [note for n, note in FEW_SEEDS.items() if n in list(frame.get("paired_seeds", []))]
     return pd.DataFrame(lines), notes
 
 
-def _line(each: dict[Any, Any], seeds: list[str], paper_style: str) -> dict[str, str]:
+def _line(each: dict[Any, Any], seeds: list[str], paper_style: str, machine: str) -> dict[str, str]:
     line = {name: each[name] for name in ("trial", "row", "encoder") if name in each}
     if "trial" in each:
         line["questions"] = _number(each.get("questions"), ".0f")
@@ -113,9 +118,9 @@ def _line(each: dict[Any, Any], seeds: list[str], paper_style: str) -> dict[str,
         "shipped EM / F1": _scores(each, "shipped_"),
         "EM / F1": "; ".join(filter(None, (_scores(each, "") + spread, each["status"]))),
         "over": each["against"] if lead or pd.notna(each.get("paper_gain")) else "",
-        "paper gain": _number(each.get("paper_gain"), "+.1f"),
+        "paper gain": _number(each.get("paper_gain"), "+z.1f"),
         GAIN: lead,
         "detectable": _number(each["detectable"]),
         "seeds": f"{len(own)}{which}" if own else "",
-        "minutes": _number(each["minutes"]),
+        "minutes": _number(each["minutes"]) + "†" * (each["hardware"] not in ("", machine)),
     }

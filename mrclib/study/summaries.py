@@ -9,10 +9,9 @@ import pandas as pd
 
 from mrclib.data.splits import is_embedded, parts
 from mrclib.profiles import DATA
-from mrclib.study import statistics
+from mrclib.study import statistics, timing
 from mrclib.study.grid import Cell, Grid
 from mrclib.study.records import COLUMNS
-from mrclib.study.store import Record
 
 KINDS = ["span", "yes", "no", "none"]
 GAIN = ["gain", "gain_low", "gain_high"]
@@ -58,7 +57,7 @@ def compare(
 
     `against` names the baseline of every row, or of each row. `paper` is from `reported`.
     """
-    lines = []
+    lines, costs = [], {} if trial else timing.costs(grid)
     for (data, row), cells in grid.rows().items():
         ours = by_seed(grid, data, row, trial)
         baseline = against.get(row) if isinstance(against, Mapping) else against
@@ -73,11 +72,9 @@ def compare(
             "hardware": "",
             "profile": cells[0].config.profile,
         } | dict.fromkeys(NUMBERS + ["clean"] * bool(trial), np.nan)
-        line |= _scores(ours, trial) | _shipped(cells, trial)
+        line |= _scores(ours, trial) | _shipped(cells, trial) | costs.get((data, row), {})
         if cells[0].outside is not None or cells[0].config.always:  # No seed changes these.
             line |= {"seeds": "", "f1_sd": np.nan}
-        elif not trial:
-            line |= _cost([run.record for run in grid.runs(data, row).values()])
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):
             line |= dict(zip([*GAIN, "detectable", "paired_seeds"], difference, strict=True))
         lines.append(line)
@@ -115,17 +112,6 @@ def _shipped(cells: list[Cell], trial: str | None) -> dict[str, float]:
     lines = pd.concat(run.table("stress" if trial else "answers") for _, run in pairs)
     lines = lines[lines.trial == trial] if trial else lines
     return {f"shipped_{name}": 100 * lines[name].mean() for name in ("em", "f1")}
-
-
-def _cost(records: list[Record]) -> dict[str, Any]:
-    if not records:
-        return {}
-    seconds = [each.seconds["training"] + each.seconds.get("labelling", 0) for each in records]
-    return {
-        "labelled": records[0].examples["train"],
-        "minutes": np.mean(seconds) / 60,
-        "hardware": "; ".join(sorted({each.hardware for each in records})),
-    }
 
 
 def robustness(grid: Grid, against: str | Mapping[str, str] | None = None) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from mrclib.study.figures import text_style
 
 ABOVE: dict[str, Any] = {"ncols": 4, "loc": "lower left", "bbox_to_anchor": (0, 1)}
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+LEGEND_LINE = 60  # The characters that fit side by side above a plot.
 MARKERS = "os^Dv<>PX*"
 OURS = "mrclib"  # Labels a figure that was made here, and so may be resized.
 
@@ -57,10 +58,12 @@ def legend(ax: Axes, **options: Any) -> None:
 
 def ladder(ax: Axes, names: list[str], inches_each: float) -> None:
     """Name the lines of a plot of gains, from the top down."""
+    labels = ax.get_legend_handles_labels()[1]
+    stacked = len("".join(labels)) > LEGEND_LINE
     if ax.figure.get_label() == OURS:
         figure: Any = ax.figure
-        figure.set_figheight(1.1 + inches_each * len(names))
+        figure.set_figheight(1.1 + inches_each * len(names) + 0.2 * len(labels) * stacked)
     ax.set_yticks(range(len(names)), names, **text_style())
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set(xlabel="gain in F1", ylim=(len(names) - 0.5, -0.5))
-    legend(ax, ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
+    legend(ax, ncols=1 if stacked else 3, loc="lower right", bbox_to_anchor=(1, 1))

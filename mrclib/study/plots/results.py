@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
+from mrclib.study import timing
 from mrclib.study.figures import text_style
 from mrclib.study.layout import count_seeds, title
 from mrclib.study.plots.canvas import BESIDE, ladder, legend, nth_marker, plot
@@ -56,9 +57,9 @@ def trial_gains(data: pd.DataFrame, ax: Axes) -> None:
     for i, (name, line) in enumerate(rows.groupby("row", sort=False)):
         place = line.trial.map(trials.index) + (i - (count - 1) / 2) * 0.5 / count
         ax.errorbar(line.gain, place, xerr=_errors(line), fmt=nth_marker(i), label=name)
-    ladder(ax, trials, 0.36)
+    ladder(ax, trials, 0.18 * max(2, count))
     over = " or ".join(rows.against.unique())
-    ax.set_xlabel(f"F1 saved, against {over}; {_interval(rows)}", **text_style())
+    ax.set_xlabel(f"F1 saved, against {over}\n{_interval(rows)}", **text_style())
 
 
 @plot("gain", (7.5, 3))
@@ -170,10 +171,15 @@ def labelled_curve(data: pd.DataFrame, ax: Axes) -> None:
 
 @plot("minutes")
 def cost(data: pd.DataFrame, ax: Axes) -> None:
-    """One data set's table from `summaries.compare`: F1 against the time taken to train."""
+    """One data set's table from `summaries.compare`: F1 against the time taken to train.
+
+    It leaves out rows that were timed on other hardware than most.
+    """
+    machine = timing.usual(data.hardware)
     hollow: Any = {"fillstyle": "none", "markersize": 9, "elinewidth": 0.8}  # Rows may coincide.
-    for i, row in enumerate(data[data.minutes.notna()].itertuples()):
+    for i, row in enumerate(data[data.hardware == machine].itertuples()):
         spread = None if pd.isna(row.f1_sd) else row.f1_sd
         ax.errorbar(row.minutes, row.f1, spread, fmt=nth_marker(i), label=row.row, **hollow)
-    ax.set(xlabel="minutes of training", ylabel="F1 ± one standard deviation", xlim=(0, None))
+    ax.set_xlabel(f"minutes of training\n({machine})", **text_style())
+    ax.set(ylabel="F1 ± one standard deviation", xlim=(0, None))
     legend(ax, **BESIDE)
