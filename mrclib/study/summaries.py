@@ -197,7 +197,7 @@ def f1_by_kind(answers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"data": data, "row": row}
         | {f"F1 on {kind}": 100 * lines.f1[lines.gold == kind].mean() for kind in KINDS}
-        | {"% said none": 100 * (lines.kind == "none").mean()}
+        | {"% said none": 100 * (lines.kind == "none").mean(), "seeds": lines.seed.nunique()}
         for (data, row), lines in answers.groupby(["data", "row"], sort=False)
     )
 
