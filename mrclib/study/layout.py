@@ -11,7 +11,7 @@ from mrclib.study import timing
 GAIN = "F1 gain [95%]"
 UNPAIRED = "needs the baseline's runs"
 FEW_SEEDS = {
-    1: "* One seed in common: the interval covers the choice of passages, not of seeds.",
+    1: "* One seed in common: the gain is that seed's, and its interval leaves out seeds' luck.",
     2: "** Two seeds in common say little of their spread, so the interval is wide.",
 }
 # What is the same on every line is said once, in a note.
