@@ -19,8 +19,9 @@ def costs(grid: Grid) -> dict[tuple[str, str], dict[str, Any]]:
     """For each data set and row that has trained. Where a row's seeds ran on different hardware,
     those count that ran where most of that set's rows did."""
     rows = {
-        name: [cell.run.record for cell in cells if cell.run and not cell.config.always]
+        name: [run.record for run in grid.runs(*name).values()]
         for name, cells in grid.rows().items()
+        if not cells[0].config.always
     }
     machines = {name: {each.hardware for each in records} for name, records in rows.items()}
     found = {}
