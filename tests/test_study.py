@@ -172,6 +172,33 @@ def test_a_table_in_words(low, high, seeds, findings):
     assert in_words(several).data.endswith(f"- **x**, **y** and **z** {findings[0]}.")
 
 
+def test_trials_in_words():
+    line = {"data": "drcd", "against": "b", "paired_seeds": 3, "profile": "laptop", "gain": 2}
+    lows = {"x": [-1, 1, -1], "y": [-1, 1, -1], "z": [1, 1, 1]}
+    table = pd.DataFrame(
+        line | {"row": row, "trial": trial, "gain_low": low, "gain_high": 5}
+        for row in lows
+        for trial, low in zip(("distractor", "attack 0.3", "scimeta"), lows[row], strict=True)
+    )
+    assert in_words(table).data.split("\n\n")[1:] == [
+        "- **x** and **y** could not be told apart from **b** in 2 of the 3 trials.",
+        "- **x** and **y** beat **b** in **attack 0.3**.",
+        "- **z** beat **b** in every trial.",
+    ]
+
+
+def test_a_plot_names_the_one_data_set_that_has_run():
+    found = Study(profile="smoke", seeds=0).grid(ROWS, "drcd")
+    found += Study(profile="smoke", train="never").grid(ROWS, "squad2")
+    label = plots.gains(summaries.compare(found, "plain")).axes[0].get_xlabel()
+    assert label == "gain in F1 over plain on DRCD"
+
+
+def test_a_fixed_answer_counts_no_seeds():
+    found = Study(profile="smoke").grid({"plain": {}, "empty": {"always": "empty"}}, "scimeta")
+    assert list(summaries.f1_by_kind(summaries.answers(found)).seeds) == [2, ""]
+
+
 def test_a_row_whose_baseline_has_not_run_says_so():
     found = Study(profile="smoke", seeds=0).grid({"plain": {}}, "drcd")
     found += Study(profile="smoke", train="never").grid({"longer": {"prolong": 3}}, "drcd")

@@ -30,6 +30,11 @@ class Cell:
         return self.outside if name == "answers" else None
 
     @property
+    def fixed(self) -> bool:
+        """Whether its answers are the same for every seed."""
+        return self.outside is not None or bool(self.config.always)
+
+    @property
     def encoder(self) -> str:
         """The pretrained weights that the row starts from."""
         if self.outside is not None:

@@ -1,7 +1,7 @@
 """A comparison in words. They are computed, so they stay true when the runs change."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
 from IPython.display import Markdown
@@ -12,13 +12,14 @@ from mrclib.study.tables import escape_markdown
 
 
 def in_words(table: pd.DataFrame) -> Markdown:
-    """What a table from `summaries.compare` shows, for each data set."""
+    """What a table from `summaries.compare` or `summaries.robustness` shows, for each data set."""
     paragraphs = []
     for data, rows in table.groupby("data", sort=False):
         groups = defaultdict(list)
-        for row in rows[rows.gain.notna()].to_dict("records"):
-            for finding in _findings(row):
-                groups[finding].append(row["row"])
+        for name, lines in rows[rows.gain.notna()].groupby("row", sort=False):
+            found = _in_trials(lines) if "trial" in lines else _findings(lines.iloc[0])
+            for finding in found:
+                groups[finding].append(str(name))
         runs = "runs" if rows.profile.iloc[0] == "paper" else "short runs"
         if groups:
             paragraphs.append(f"**What these {runs} show on {escape_markdown(title(str(data)))}**")
@@ -32,7 +33,22 @@ def _listed(*rows: str) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _findings(row: dict[Any, Any]) -> list[str]:
+def _in_trials(lines: pd.DataFrame) -> Iterator[str]:
+    """One row's findings. Each names its trials, or counts them if they are the most."""
+    groups = defaultdict(list)
+    for _, line in lines.iterrows():
+        for finding in _findings(line):
+            groups[finding].append(line.trial)
+    for finding, trials in groups.items():
+        if len(trials) == len(lines):
+            yield f"{finding} in every trial"
+        elif len(trials) > len(lines) / 2:
+            yield f"{finding} in {len(trials)} of the {len(lines)} trials"
+        else:
+            yield f"{finding} in {_listed(*trials)}"
+
+
+def _findings(row: pd.Series) -> list[str]:
     """In the past tense, which is the same for one row as for several."""
     if row["paired_seeds"] < LEAST_SEEDS:
         return ["had too few seeds to judge"]

@@ -73,7 +73,7 @@ def compare(
             "profile": cells[0].config.profile,
         } | dict.fromkeys(NUMBERS + ["clean"] * bool(trial), np.nan)
         line |= _scores(ours, trial) | _shipped(cells, trial) | costs.get((data, row), {})
-        if cells[0].outside is not None or cells[0].config.always:  # No seed changes these.
+        if cells[0].fixed:
             line |= {"seeds": "", "f1_sd": np.nan}
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):
             line |= dict(zip([*GAIN, "detectable", "paired_seeds"], difference, strict=True))
@@ -141,7 +141,7 @@ def by_trial(table: pd.DataFrame) -> pd.DataFrame:
 def answers(grid: Grid, table: str = "answers") -> pd.DataFrame:
     """Every run's per-question lines in one frame. `table="pool"` gives the pseudo-labels."""
     found = [
-        lines.assign(data=cell.data, row=cell.row, seed=cell.config.seed)
+        lines.assign(data=cell.data, row=cell.row, seed=cell.config.seed, fixed=cell.fixed)
         for cell in grid.cells
         if (lines := cell.table(table)) is not None
     ]
@@ -197,7 +197,8 @@ def f1_by_kind(answers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"data": data, "row": row}
         | {f"F1 on {kind}": 100 * lines.f1[lines.gold == kind].mean() for kind in KINDS}
-        | {"% said none": 100 * (lines.kind == "none").mean(), "seeds": lines.seed.nunique()}
+        | {"% said none": 100 * (lines.kind == "none").mean()}
+        | {"seeds": "" if lines.fixed.all() else lines.seed.nunique()}
         for (data, row), lines in answers.groupby(["data", "row"], sort=False)
     )
 

@@ -31,6 +31,11 @@ def _with_data(rows: pd.DataFrame, names: pd.Series) -> list[str]:
     return list(rows.data.map(title) + ": " + names if rows.data.nunique() > 1 else names)
 
 
+def _on_data(rows: pd.DataFrame) -> str:
+    """The one data set that `_with_data` leaves out, for an axis to name."""
+    return f" on {title(rows.data.iloc[0])}" if rows.data.nunique() == 1 else ""
+
+
 @plot("gain")
 def gains(data: pd.DataFrame, ax: Axes) -> None:
     """A table from `summaries.compare`: each row's gain with its interval, and the paper's gain."""
@@ -45,8 +50,8 @@ def gains(data: pd.DataFrame, ax: Axes) -> None:
     if rows.paired_seeds.nunique() > 1:
         names = names + rows.paired_seeds.map(_seeds)
     ladder(ax, _with_data(rows, names), 0.45 if several else 0.32)
-    if not several:
-        ax.set_xlabel(f"gain in F1 over {rows.against.iloc[0]}", **text_style())
+    over = "" if several else f" over {rows.against.iloc[0]}"
+    ax.set_xlabel(f"gain in F1{over}{_on_data(rows)}", **text_style())
 
 
 @plot("gain")
@@ -76,7 +81,7 @@ def verdicts(data: pd.DataFrame, ax: Axes) -> None:
     ticks = [-20, -10, -5, -2, 0, 2, 5, 10, 20]
     ax.xaxis.set(major_locator=FixedLocator(ticks), major_formatter="{x:g}")
     ax.minorticks_off()
-    ax.set(xlabel="gain in F1, 95% interval")
+    ax.set_xlabel(f"gain in F1{_on_data(rows)}, 95% interval", **text_style())
 
 
 @plot("gain")
@@ -94,7 +99,10 @@ def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
             look |= {"fillstyle": "none", "linestyle": ":"}
             ax.plot(line.epsilon, line.paper_gain, label=f"{name}, the paper's", **look)
     radii = sorted(rows.epsilon.unique())
-    ax.set(xscale="log", xlabel="ε", ylabel=f"gain in F1\n{_interval(rows[rows.gain.notna()])}")
+    ax.set(xscale="log", xlabel="ε")
+    ax.set_ylabel(
+        f"gain in F1{_on_data(rows)}\n{_interval(rows[rows.gain.notna()])}", **text_style()
+    )
     ax.set_xticks(radii, [f"{radius:g}" for radius in radii])
     ax.set_xlim(radii[0] / 1.2, radii[-1] * 1.3)
     ax.minorticks_off()
