@@ -211,3 +211,16 @@ def audit(pool: pd.DataFrame) -> pd.DataFrame:
         | {f"{name.upper()} of kept": 100 * lines[name][lines.kept].mean() for name in ("em", "f1")}
         for names, lines in _each_kind(pool, ["data", "row", "round"], "kind")
     )
+
+
+def drift(pool: pd.DataFrame) -> pd.DataFrame:
+    """One row's pool, in percent: the kinds of its hidden labels, then of those kept each round."""
+    hidden = pool.assign(kind=pool.gold, kept=True, em=1.0)
+    stages = {f"kept in round {number}": lines for number, lines in pool.groupby("round")}
+    return pd.DataFrame(
+        {"labels": name, "kind": kind}
+        | {"share": 100 * kept.mean(), "wrong": 100 * (kept * (1 - lines.em)).mean()}
+        for name, lines in ({"hidden labels": hidden} | stages).items()
+        for kind in KINDS
+        for kept in [lines.kept & (lines.kind == kind)]
+    )

@@ -13,6 +13,7 @@ from mrclib.study.plots.mechanisms import (
     pretraining,
     windows,
 )
+from mrclib.study.plots.pool import drift, reliability, threshold
 from mrclib.study.plots.results import (
     attack_curve,
     confusion,
@@ -20,8 +21,6 @@ from mrclib.study.plots.results import (
     epsilon_sweep,
     gains,
     labelled_curve,
-    reliability,
-    threshold,
     trial_gains,
     verdicts,
 )
@@ -32,6 +31,7 @@ __all__ = [
     "confidences",
     "confusion",
     "cost",
+    "drift",
     "epsilon_sweep",
     "fused_vector",
     "gains",

@@ -110,31 +110,6 @@ def epsilon_sweep(data: pd.DataFrame, ax: Axes) -> None:
     legend(ax, **BESIDE)
 
 
-@plot("em", (5, 3.8))
-def reliability(data: pd.DataFrame, ax: Axes) -> None:
-    """Columns: kind, confidence, em. A point is a bin of one kind with at least five answers."""
-    ax.plot([0, 1], [0, 1], color="grey", linewidth=0.8, linestyle=":", label="honest confidence")
-    for i, (kind, rows) in enumerate(data.groupby("kind")):
-        bins = rows.groupby(np.minimum(rows.confidence * 5 // 1, 4))[["confidence", "em"]]
-        points = bins.mean()[bins.size() >= 5]
-        if len(points):
-            ax.plot(points.confidence, points.em, marker=nth_marker(i), label=kind)
-    ax.set(xlabel="confidence", ylabel="share exactly right", xlim=(0, 1), ylim=(0, 1.02))
-    legend(ax)
-
-
-@plot("em")
-def threshold(data: pd.DataFrame, ax: Axes) -> None:
-    """Columns: confidence, em. What a threshold keeps, and how much of that is right."""
-    cuts = np.linspace(0, 0.99, 100)
-    kept = [data.em[data.confidence >= cut] for cut in cuts]
-    ax.plot(cuts, [len(each) / len(data) for each in kept], label="share of the pool kept")
-    right = [each.mean() if len(each) >= 10 else np.nan for each in kept]
-    ax.plot(cuts, right, linestyle="--", label="share of those exactly right")
-    ax.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.02))
-    ax.legend()
-
-
 @plot("F1", (4.6, 3.4))
 def confusion(data: pd.DataFrame, ax: Axes) -> None:
     """One row's lines from `summaries.by_kind`: what each kind of question was answered with."""
