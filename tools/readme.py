@@ -21,6 +21,7 @@ HEADLINES = {
     ("cail2019", "Fusion beats three losses"),
     ("cail2019", "Fusion beats a pipeline"),
     ("cail2019", "Self-training helps"),
+    ("cail2019", "Self-training beats the same extra steps"),
 }
 BENCHMARKS = ("cmrc2018", "drcd", "cail2019", "squad2")
 
