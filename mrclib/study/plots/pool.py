@@ -8,17 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from mrclib.study.plots.canvas import BESIDE, legend, nth_marker, plot
+from mrclib.study.summaries import KINDS
 
 
 @plot("em", (5, 3.8))
 def reliability(data: pd.DataFrame, ax: Axes) -> None:
     """Columns: kind, confidence, em. A point is a bin of one kind with at least five answers."""
     ax.plot([0, 1], [0, 1], color="grey", linewidth=0.8, linestyle=":", label="honest confidence")
-    for i, (kind, rows) in enumerate(data.groupby("kind")):
+    for i, kind in enumerate(KINDS):  # In the order, and so the colours, of `drift`.
+        rows = data[data.kind == kind]
         bins = rows.groupby(np.minimum(rows.confidence * 5 // 1, 4))[["confidence", "em"]]
         points = bins.mean()[bins.size() >= 5]
         if len(points):
-            ax.plot(points.confidence, points.em, marker=nth_marker(i), label=kind)
+            ax.plot(points.confidence, points.em, f"C{i}-", marker=nth_marker(i), label=kind)
     ax.set(xlabel="confidence", ylabel="share exactly right", xlim=(0, 1), ylim=(0, 1.02))
     legend(ax)
 
