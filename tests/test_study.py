@@ -201,21 +201,24 @@ def test_a_fixed_answer_counts_no_seeds():
 
 def test_drift_sets_what_was_kept_beside_the_hidden_labels():
     answers = [
-        (1, "span", "span", True, 1),
-        (1, "span", "none", False, 0),
-        (2, "span", "none", True, 0),
-        (2, "span", "none", True, 0),
+        ("loop", 1, "span", "span", True, 1),
+        ("loop", 1, "span", "none", False, 0),
+        ("loop", 2, "span", "none", True, 0),
+        ("loop", 2, "span", "none", True, 0),
+        ("cheap", 1, "span", "span", True, 1),
+        ("cheap", 1, "span", "span", True, 0),
     ]
-    pool = pd.DataFrame(answers, columns=["round", "gold", "kind", "kept", "em"])
+    pool = pd.DataFrame(answers, columns=["row", "round", "gold", "kind", "kept", "em"])
     table = summaries.drift(pool)
     assert table[table.share > 0].values.tolist() == [
         ["hidden labels", "span", 100, 0],
-        ["kept in round 1", "span", 50, 0],
-        ["kept in round 2", "none", 100, 100],
+        ["loop, round 1", "span", 50, 0],
+        ["loop, round 2", "none", 100, 100],
+        ["cheap, round 1", "span", 100, 50],
     ]
     unlabelled = summaries.drift(pool.assign(gold=np.nan, em=np.nan))
-    assert list(unlabelled.share[unlabelled.share > 0]) == [50, 100]
-    assert plots.drift(unlabelled).axes[0].get_xlabel() == "% of the pool"
+    assert list(unlabelled.share[unlabelled.share > 0]) == [50, 100, 100]
+    assert plots.drift(unlabelled).axes[0].get_xlabel() == "% of the pool kept"
     assert plots.drift(summaries.drift(pool[:0])).axes[0].texts[0].get_text() == "not run"
 
 

@@ -214,13 +214,14 @@ def audit(pool: pd.DataFrame) -> pd.DataFrame:
 
 
 def drift(pool: pd.DataFrame) -> pd.DataFrame:
-    """One row's pool, in percent: the kinds of its hidden labels, then of those kept each round."""
+    """A pool in percent: the kinds of its hidden labels, then of those that each round kept."""
     hidden = pool.assign(kind=pool.gold, kept=True, em=1.0)
-    stages = {f"kept in round {number}": lines for number, lines in pool.groupby("round")}
-    return pd.DataFrame(
-        {"labels": name, "kind": kind}
-        | {"share": 100 * kept.mean(), "wrong": 100 * (kept * (1 - lines.em)).mean()}
-        for name, lines in ({"hidden labels": hidden} | stages).items()
-        for kind in KINDS
-        for kept in [lines.kept & (lines.kind == kind)]
-    )
+    rounds = pool.groupby(["row", "round"], sort=False)
+    stages = {f"{row}, round {number}": lines for (row, number), lines in rounds}
+    shares = []
+    for name, lines in ({"hidden labels": hidden} | stages).items():
+        for kind in KINDS:
+            kept = 100 * (lines.kept & (lines.kind == kind))
+            wrong = kept * (1 - lines.em)
+            shares.append((name, kind, kept.mean(), wrong.mean()))
+    return pd.DataFrame(shares, columns=["labels", "kind", "share", "wrong"])

@@ -37,7 +37,7 @@ def threshold(data: pd.DataFrame, ax: Axes) -> None:
     ax.legend()
 
 
-@plot("share", (6.4, 2.4))
+@plot("share", (7.5, 2.6))
 def drift(data: pd.DataFrame, ax: Axes) -> None:
     """A table from `summaries.drift`: a bar for each round, in which each kind has a colour."""
     ends = data.groupby("labels").share.cumsum()
@@ -47,7 +47,7 @@ def drift(data: pd.DataFrame, ax: Axes) -> None:
         for kind, rows in data.groupby("kind", sort=False)
     ]
     ax.barh(data.labels, data.wrong, 0.7, ends - data.wrong, **hatched)
-    ax.set(xlabel="% of the pool", xlim=(0, 100))
+    ax.set(xlabel="% of the pool kept", xlim=(0, 100))
     ax.invert_yaxis()
     ax.grid(False)
     legend(ax, handles=[*kinds, Patch(label="not exactly right", **hatched)], **BESIDE)
