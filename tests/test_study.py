@@ -55,6 +55,31 @@ def test_rows_and_seeds_narrow_a_grid():
         Study(data="drcd", rows="English").grids({"squad2": {"English": {}}, "drcd": ROWS})
 
 
+@pytest.mark.parametrize(
+    ("given", "train"),
+    [
+        ({}, "all"),
+        ({"seeds": 0}, "all"),
+        ({"seeds": 1}, "never"),
+        ({"rows": "BiGRU"}, "never"),
+        ({"data": "drcd"}, "never"),
+        ({"profile": "smoke"}, "never"),
+        ({"profile": "paper"}, "never"),
+    ],
+)
+def test_the_long_run_trains_only_with_the_whole_laptop_study(given, train):
+    once = Study(train="all", **given).for_one_long_run()
+    assert (once.profile, once.seeds, once.train) == ("laptop", [0], train)
+
+
+def test_the_long_run_s_failure_fails_its_notebook(monkeypatch):
+    monkeypatch.setattr(runs, "run_since", lambda *arguments: 1 / 0)
+    study = Study(train="all")
+    study.for_one_long_run().grid({"long": {}}, "scimeta")
+    with pytest.raises(MrcError, match="long, seed 0"):
+        study.finish()
+
+
 def test_auto_does_not_start_hours_of_training(caplog, monkeypatch):
     monkeypatch.setattr(estimate, "matmul_rate", lambda precision: 1e12)
     [cell] = Study(profile="paper", train="auto", seeds=7).grid({"plain": {}}, "drcd").cells

@@ -88,6 +88,16 @@ class Study:
         full.scheduler.advice = "They need a GPU: docs/running.md gives the command."
         return full
 
+    def for_one_long_run(self) -> "Study":
+        """The `laptop` runs of seed 0. Such a run can take hours, so it trains only as part of a
+        whole `laptop` study: one with no rows or settings of the user's own."""
+        given = self.parameters
+        whole = self.profile == "laptop" and 0 in self.seeds and not (given.rows or given.settings)
+        train = self.train if whole else "never"
+        once = Study(results=given.results, train=train, seeds=0, ray=given.ray)
+        once.failures = once.scheduler.failures = self.failures
+        return once
+
     def reader(self, config: Config) -> tuple[Run, Reader]:
         """A run with its reader. Missing weights are trained, unless `train` is "never"."""
         if not weights.has(keys.key(config)) or self.train == "all":
