@@ -66,7 +66,10 @@ def describe(precision: str = "auto") -> str:
     if where.type == "cuda":
         name = f"{processes().num_processes} x {torch.cuda.get_device_name(where)}"
     elif where.type == "cpu":
-        name = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+        # bf16 implies AVX-512. In fp32 it is the width of the vectors that sets CPUs apart.
+        plain = dtype(precision) == torch.float32
+        vectors = f" with {torch.backends.cpu.get_cpu_capability()}" if plain else ""
+        name = f"{platform.machine()} CPU{vectors}, {torch.get_num_threads()} threads"
     else:
         name = where.type
     return f"{name}, {str(dtype(precision)).removeprefix('torch.')}"

@@ -157,6 +157,15 @@ def test_each_data_set_is_laid_out_with_its_own_notes():
     assert "paper gain" not in scimeta.table and "Encoder: tiny." in scimeta.notes
 
 
+@pytest.mark.skipif(hardware.device().type != "cpu", reason="describes a CPU")
+def test_cpus_without_bf16_are_told_apart_by_their_vectors(monkeypatch):
+    names = set()
+    for vectors in ("AVX2", "AVX512"):
+        monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda found=vectors: found)
+        names.add(hardware.describe("fp32"))
+    assert len(names) == 2
+
+
 def test_minutes_from_different_hardware_are_not_mixed(monkeypatch):
     def trained(machine, seed, **rows):
         monkeypatch.setattr(hardware, "describe", lambda precision: machine)
