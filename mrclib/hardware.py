@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import platform
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object, parse_flag_from_env
+
+SHARED = " shared with other runs"
 
 
 def processes() -> PartialState:
@@ -64,7 +67,8 @@ def describe(precision: str = "auto") -> str:
     """The hardware in a few words, for a run's record."""
     where = device()
     if where.type == "cuda":
-        name = f"{processes().num_processes} x {torch.cuda.get_device_name(where)}"
+        shared = SHARED * ("CUDA_MPS_PIPE_DIRECTORY" in os.environ)  # NVIDIA's way to share a card.
+        name = f"{processes().num_processes} x {torch.cuda.get_device_name(where)}{shared}"
     elif where.type == "cpu":
         # bf16 implies AVX-512. In fp32 it is the width of the vectors that sets CPUs apart.
         plain = dtype(precision) == torch.float32

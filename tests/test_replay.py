@@ -12,6 +12,13 @@ card = pytest.mark.skipif(
     not fastpath.has_flash(hardware.device()), reason="no CUDA card of Ampere or newer"
 )
 FULL = {"layers": "attention,bigru", "head": "fusion", "adversarial": "pgd", "accumulation": 2}
+SYSTEMS = {
+    "plain": {},
+    "full": FULL,
+    "three losses": {"head": "three_losses"},
+    "NeurQuRI": {"head": "neurquri"},
+    "pipeline": {"model": "pipeline"},
+}
 
 
 @pytest.mark.parametrize("tokens", [320, 6 * 70])
@@ -34,7 +41,7 @@ def test_filling_changes_neither_the_loss_nor_its_gradients(tokens, monkeypatch)
 
 @card
 @pytest.mark.parametrize("steps", [0, 10**6], ids=["recorded", "compiled"])
-@pytest.mark.parametrize("settings", [{}, FULL], ids=["plain", "full"])
+@pytest.mark.parametrize("settings", SYSTEMS.values(), ids=SYSTEMS)
 def test_a_replay_gives_the_gradients_of_an_ordinary_pass(settings, steps):
     reader = tiny.reader(precision="auto", **settings)
     fast, plain = (

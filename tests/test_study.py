@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -185,6 +186,23 @@ def test_minutes_from_different_hardware_are_not_mixed(monkeypatch):
     csvs.write(Path("saved.csv"), table)
     drawn = plots.cost(pd.read_csv("saved.csv")).axes[0].get_legend_handles_labels()[1]
     assert drawn == ["plain", "longer", "fgm"]
+
+
+def test_a_run_that_shared_its_card_is_scored_but_not_timed(monkeypatch):
+    with monkeypatch.context() as card:
+        card.setattr(hardware, "device", lambda: torch.device("cuda"))
+        card.setattr(torch.cuda, "get_device_name", lambda device: "a card")
+        card.delenv("CUDA_MPS_PIPE_DIRECTORY", raising=False)
+        alone = hardware.describe("fp32")
+        card.setenv("CUDA_MPS_PIPE_DIRECTORY", "pipes")
+        shared = hardware.describe("fp32")
+    lines = []
+    for seed, machine in enumerate((alone, shared)):
+        monkeypatch.setattr(hardware, "describe", lambda precision, machine=machine: machine)
+        lines.append(summaries.compare(Study(profile="smoke", seeds=seed).grid({"a": {}}, "drcd")))
+    table = pd.concat(lines)
+    assert list(table.minutes.notna()) == [True, False]
+    assert table[["f1", "labelled"]].notna().all(axis=None)
 
 
 @pytest.mark.parametrize(

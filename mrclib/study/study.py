@@ -36,7 +36,11 @@ class Study:
         self.seeds = list(dict.fromkeys(given.seeds or SEEDS[given.profile]))
         self.store = Store(given.profile, given.results)
         self.scheduler = Scheduler(given, self.store)
-        self.train, self.failures = self.scheduler.train, self.scheduler.failures
+        self.train = self.scheduler.train
+
+    @property
+    def failures(self) -> list[str]:
+        return self.scheduler.failures
 
     def config(self, row: Mapping[str, Any] | None = None, **common: Any) -> Config:
         """The user's settings win over a grid's common ones, but not over what makes a row."""
@@ -95,7 +99,7 @@ class Study:
         whole = self.profile == "laptop" and 0 in self.seeds and not (given.rows or given.settings)
         train = self.train if whole else "never"
         once = Study(results=given.results, train=train, seeds=0, ray=given.ray)
-        once.failures = once.scheduler.failures = self.failures
+        once.scheduler.failures = self.failures
         return once
 
     def reader(self, config: Config) -> tuple[Run, Reader]:

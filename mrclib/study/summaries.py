@@ -75,6 +75,8 @@ def compare(
         line |= _scores(ours, trial) | _shipped(cells, trial) | costs.get((data, row), {})
         if cells[0].fixed:
             line |= {"seeds": "", "f1_sd": np.nan}
+        elif not trial and (runs := grid.runs(data, row)):
+            line["labelled"] = runs[min(runs)].record.examples["train"]
         if difference := gain(ours, by_seed(grid, data, line["against"], trial)):
             line |= dict(zip([*GAIN, "detectable", "paired_seeds"], difference, strict=True))
         lines.append(line)

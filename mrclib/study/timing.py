@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from statistics import mean
 from typing import Any
 
+from mrclib.hardware import SHARED
 from mrclib.study.grid import Grid
 from mrclib.study.store import Record
 
@@ -17,9 +18,10 @@ def usual(machines: Iterable[Any]) -> str:
 
 def costs(grid: Grid) -> dict[tuple[str, str], dict[str, Any]]:
     """For each data set and row that has trained. Where a row's seeds ran on different hardware,
-    those count that ran where most of that set's rows did."""
+    those count that ran where most of that set's rows did. A run that shared its card never does,
+    as its time depends on what ran beside it."""
     rows = {
-        name: [run.record for run in grid.runs(*name).values()]
+        name: [r.record for r in grid.runs(*name).values() if SHARED not in r.record.hardware]
         for name, cells in grid.rows().items()
         if not cells[0].config.always
     }
@@ -34,8 +36,4 @@ def costs(grid: Grid) -> dict[tuple[str, str], dict[str, Any]]:
 
 def _cost(records: list[Record]) -> dict[str, Any]:
     seconds = [each.seconds["training"] + each.seconds.get("labelling", 0) for each in records]
-    return {
-        "labelled": records[0].examples["train"],
-        "minutes": mean(seconds) / 60,
-        "hardware": records[0].hardware,
-    }
+    return {"minutes": mean(seconds) / 60, "hardware": records[0].hardware}
