@@ -251,6 +251,12 @@ def test_a_fixed_answer_counts_no_seeds():
     assert list(summaries.f1_by_kind(summaries.answers(found)).seeds) == [2, ""]
 
 
+def test_answers_are_banded_by_their_length_and_those_without_a_span_are_in_no_band():
+    places = pd.DataFrame({"start": [5, 5, 0, None], "end": [15, 6, 31, None]}, dtype="Int64")
+    table = summaries.by_length(places.assign(em=[1, 0, 0, 1], f1=[1, 0.5, 0.25, 1]))
+    assert table.to_numpy().tolist() == [["1 to 10", 50, 50, 75], ["over 30", 25, 0, 25]]
+
+
 def test_drift_sets_what_was_kept_beside_the_hidden_labels():
     answers = [
         ("loop", 1, "span", "span", True, 1),

@@ -205,6 +205,17 @@ def f1_by_kind(answers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def by_length(answers: pd.DataFrame) -> pd.DataFrame:
+    """The span answers in bands of length: how common each band is, and its scores."""
+    names = ["1 to 10", "11 to 20", "21 to 30", "over 30"]
+    bands = pd.cut(answers.end - answers.start, [0, 10, 20, 30, np.inf], labels=names)
+    return pd.DataFrame(
+        {"characters": band, "% of answers": 100 * len(lines) / len(answers)}
+        | {name.upper(): 100 * lines[name].mean() for name in ("em", "f1")}
+        for band, lines in answers.groupby(bands, observed=True)
+    )
+
+
 def audit(pool: pd.DataFrame) -> pd.DataFrame:
     """For each round and kind, over all seeds: the pseudo-labels kept, and how right they were."""
     return pd.DataFrame(
