@@ -1,5 +1,6 @@
 # `make study ARGS="--only 05 --train missing"` passes options on to `mrc study`.
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -19,8 +20,9 @@ lab: $(READY)
 
 setup: $(READY)
 
-$(READY): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+$(READY): requirements.txt pyproject.toml .python-version
+	@$(PYTHON) -V | grep -qF ' $(VERSION).' || { echo 'Python $(VERSION) is needed. Install it, or name it: make PYTHON=PATH'; exit 1; }
 	$(PYTHON) -m venv .venv
+	@$(BIN)/python -V | grep -qF ' $(VERSION).' || { echo '.venv holds another Python than $(VERSION). Delete it, and run make again.'; exit 1; }
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	touch $@
