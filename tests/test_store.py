@@ -1,3 +1,4 @@
+import ast
 import errno
 import importlib
 import json
@@ -199,6 +200,13 @@ def test_a_user_s_module_counts_and_an_installed_one_does_not(tmp_path, monkeypa
     before = fingerprint.fingerprint(method)
     helper.SCALE = 2
     assert (fingerprint.fingerprint(method) == before) == installed
+
+
+def test_the_field_that_python_3_15_adds_to_an_import_changes_no_fingerprint():
+    old, new = (ast.parse("import os").body[0] for _ in "ab")
+    old._fields, new._fields, new.is_lazy = ("names",), ("names", "is_lazy"), 0
+    before, after = (list(map(fingerprint._token, fingerprint._nodes(each))) for each in (old, new))
+    assert before == after
 
 
 def test_the_library_s_code_is_the_code_that_its_versions_name():

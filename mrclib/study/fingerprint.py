@@ -14,7 +14,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_UNREAD = {"annotation", "returns", "type_comment", "type_params", "kind"}
+_UNREAD = {"annotation", "returns", "type_comment", "type_params", "kind", "is_lazy"}
 
 
 def fingerprint(*roots: Any) -> str:
