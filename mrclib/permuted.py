@@ -27,7 +27,7 @@ def permute(rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     begin = int(rng.integers(1, LENGTH - SHUFFLED))
     places = torch.arange(begin, begin + SHUFFLED)
     origin = torch.arange(LENGTH)
-    origin[places] = places[rng.permutation(SHUFFLED)]
+    origin[places] = places[rng.permutation(SHUFFLED).tolist()]
     return origin, places
 
 
@@ -76,12 +76,12 @@ def pretrain(
     for step in range(steps + 1):
         if step % max(1, steps // 10) == 0:
             for name, pool in (("training text", texts), ("unseen text", unseen)):
+                some = pool[:: len(pool) // 1000 + 1]
                 with torch.no_grad():
-                    right = model.attempt(pool[:: len(pool) // 1000 + 1], np.random.default_rng(1))[
-                        1
-                    ]
+                    _, right = model.attempt(some, np.random.default_rng(1))
                 lines.append((step, name, right.item()))
-        loss, _ = model.attempt([texts[i] for i in rng.integers(len(texts), size=BATCH)], rng)
+        drawn = rng.integers(len(texts), size=BATCH).tolist()
+        loss, _ = model.attempt([texts[i] for i in drawn], rng)
         optimizer.param_groups[0]["lr"] = 3e-3 * schedule(step, steps, 0.1)
         optimizer.zero_grad()
         loss.backward()

@@ -3,13 +3,12 @@
 import difflib
 import pkgutil
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from mrclib.errors import BadInput
 
 Role = Literal["model", "head", "layer", "perturber"]
 ROLES: tuple[Role, ...] = ("model", "head", "layer", "perturber")
-T = TypeVar("T", bound=type)
 
 # Built-in classes are named, not imported, so that checking a config does not load torch.
 _PARTS: dict[str, dict[str, str | type]] = {
@@ -65,7 +64,7 @@ def lookup(role: Role, name: str) -> Any:
     return pkgutil.resolve_name(part) if isinstance(part, str) else part
 
 
-def register(role: Role, name: str) -> Callable[[T], T]:
+def register[T: type](role: Role, name: str) -> Callable[[T], T]:
     """A class decorator that lets configs name your own head, layer or perturber.
 
     The class's source becomes part of each run's key, so editing it retrains.
