@@ -11,7 +11,7 @@ import readme
 
 ROOT = Path(__file__).parents[1]
 MADE, SHIPPED = ROOT / "out", ROOT / "results"
-PROGRESS = re.compile(r"^\w+: \d+/\d+, .* left\n", re.MULTILINE)
+PASSING = re.compile(r"^(\w+: \d+/\d+, .* left|This is a saved measurement.*)\n", re.MULTILINE)
 
 
 def tidy(notebook: nbformat.NotebookNode) -> None:
@@ -30,7 +30,7 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
         for each in shown:
             if "execution_count" in each:
                 each.execution_count = number
-        text = PROGRESS.sub("", "".join(streams)).replace(f"{ROOT}{os.sep}", "")
+        text = PASSING.sub("", "".join(streams)).replace(f"{ROOT}{os.sep}", "")
         printed = [nbformat.v4.new_output("stream", text=text)] if text else []
         cell.outputs = [] if "interactive" in cell.metadata.get("tags", []) else printed + shown
 
