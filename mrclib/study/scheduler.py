@@ -59,7 +59,8 @@ class Scheduler:
             )
         spent = (datetime.now(UTC) - self.started).total_seconds() if self.started else 0.0
         fits = seconds <= AUTO_SECONDS - spent
-        cost = f"{len(distinct)} runs, about {estimate.in_words(seconds)} on this machine"
+        count = f"{len(distinct)} run{'s' * (len(distinct) > 1)}"
+        cost = f"{count}, about {estimate.in_words(seconds)} on this machine"
         if self.train in ("missing", "all") or (self.train == "auto" and fits):
             log.info("Training %s.", cost)
             return True

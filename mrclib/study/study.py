@@ -152,7 +152,7 @@ class Study:
     def finish(self) -> None:
         """Stop with an error if any run failed. A notebook calls this last."""
         if self.failures:
-            raise MrcError(f"{len(self.failures)} runs failed.\n" + "\n".join(self.failures))
+            raise MrcError("These runs failed:\n" + "\n".join(self.failures))
 
     def __repr__(self) -> str:
         return f"Study(profile={self.profile!r}, train={self.train!r})"
